@@ -1,13 +1,13 @@
 """What the rules about Python share: a byte search for getters, and one parse of a file."""
 
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import File, Scope
 from cudnncompat.project.paths import extension, inside, parent
-from cudnncompat.source import Source
-from cudnncompat.versions.getters import Getter
+from cudnncompat.source import Source, holds
+from cudnncompat.versions.getters import Needles
 
 if TYPE_CHECKING:
     from cudnncompat.python.names import Names
@@ -17,28 +17,24 @@ def is_python(path: str) -> bool:
     return extension(path) == ".py"
 
 
-def files(scope: Scope, paths: Iterable[str], getters: Sequence[Getter]) -> list[str]:
+def files(scope: Scope, paths: Iterable[str], by_needle: Needles) -> list[str]:
     """Those that hold every word of some getter, counting their path for a relative import."""
-    by_needle: dict[bytes, list[list[bytes]]] = {}
-    for getter in getters:
-        by_needle.setdefault(getter.needle, []).append(getter.words)
     found = []
     read = scope.project.data
-    for path in filter(is_python, paths) if getters else ():
+    for path in filter(is_python, paths) if by_needle else ():
         data = read(path)
         place = path[len(scope.project.root) :].encode("utf-8", "replace")
         for needle, candidates in by_needle.items():
-            if (needle in place or needle in data) and _holds_one(data, place, candidates):
+            if (needle in place or holds(data, needle)) and _holds_one(data, place, candidates):
                 found.append(path)
                 break
     return found
 
 
 def _holds_one(data: bytes, place: bytes, candidates: list[list[bytes]]) -> bool:
-    holds = cache(data.__contains__)
+    has = cache(partial(holds, data))
     return any(
-        all(each in place or holds(each) for each in words) and holds(words[-1])
-        for words in candidates
+        all(each in place or has(each) for each in words) and has(words[-1]) for words in candidates
     )
 
 

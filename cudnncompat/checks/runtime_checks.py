@@ -1,5 +1,6 @@
 """What `dead-runtime-check` does: picks files cheaply, then has each language decide them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,14 @@ from cudnncompat.checks.rule import File, Place, Problem, Scope
 from cudnncompat.edit import Patch
 from cudnncompat.preprocessor.tree import depends_on_charset
 from cudnncompat.project.paths import is_cpp
-from cudnncompat.versions.getters import STRING, Getter, getters
+from cudnncompat.source import holds
+from cudnncompat.versions.getters import STRING, Getter, Needles, getters, needles
 
 if TYPE_CHECKING:
     from cudnncompat.decide.expressions import Decided
     from cudnncompat.decide.layout import Outcome
 
 NAME = "dead-runtime-check"
-_Needles = dict[bytes, list[list[bytes]]]
 
 
 def known_getters(scope: Scope, language: str) -> list[Getter]:
@@ -27,29 +28,35 @@ def known_getters(scope: Scope, language: str) -> list[Getter]:
     return [each for each in every if each.gives != STRING]
 
 
-def _needles(scope: Scope) -> _Needles:
-    """For each thing to search a C++ file for, the sets of words that it may be a part of."""
+def _python_needles(scope: Scope) -> Needles:
+    return needles(known_getters(scope, "python"))
+
+
+def _cpp_needles(scope: Scope) -> Needles:
     titles = [name.upper().encode() for name in scope.settings.policy]
-    needles: _Needles = {}
+    found = needles(known_getters(scope, "cpp"))
     for name in sorted(scope.shared(policy_world).versioned):
         word = name.encode("utf-8", "surrogateescape")
-        needles.setdefault(next((e for e in titles if e in word), word), []).append([word])
-    for getter in known_getters(scope, "cpp"):
-        needles.setdefault(getter.needle, []).append(getter.words)
-    return needles
+        found.setdefault(next((e for e in titles if e in word), word), []).append([word])
+    return found
 
 
-def _names_in_code(data: bytes, needles: _Needles) -> list[str]:
+def _names_in_code(data: bytes, by_needle: Needles) -> list[str]:
     """The version macros and getters that a file has on a line which is not plainly a directive."""
     names = []
-    for needle, candidates in needles.items():
-        if (first := data.find(needle)) < 0:
+    for needle, candidates in by_needle.items():
+        if not holds(data, needle):
             continue
-        for *others, word in candidates:
-            at = data.find(word, max(first - len(word), 0) if needle in word else 0)
+        # One more search rules out most of the words, where each would take a search of its own.
+        tails = b" ".join(re.findall(re.escape(needle) + rb"\S*", data))
+        for words in candidates:
+            if any(needle in each and each[each.find(needle) :] not in tails for each in words):
+                continue
+            *others, word = words
+            at = data.rfind(word)
             while at >= 0 and _is_in_directive(data, at):
-                at = data.find(word, at + 1)
-            if at >= 0 and all(each in data for each in others):
+                at = data.rfind(word, 0, at)
+            if at >= 0 and all(holds(data, each) for each in others):
                 names.append(word.decode("utf-8", "surrogateescape"))
     return names
 
@@ -63,8 +70,11 @@ def files(scope: Scope, paths: Sequence[str]) -> list[str]:
     if not scope.settings.policy:
         return []
     read = scope.project.data
-    found = [p for p in filter(is_cpp, paths) if _names_in_code(read(p), scope.shared(_needles))]
-    return found + python_files.files(scope, paths, known_getters(scope, "python"))
+    sources = list(filter(is_cpp, paths))
+    # These need the project's index, which a search of Python files alone must not wait for.
+    by_needle = scope.shared(_cpp_needles) if sources else {}
+    found = [path for path in sources if _names_in_code(read(path), by_needle)]
+    return found + python_files.files(scope, paths, scope.shared(_python_needles))
 
 
 def problems(file: File) -> list[Problem]:
@@ -92,7 +102,7 @@ def _cpp(file: File) -> list["Outcome"]:
     scope = file.scope
     if not file.source.is_utf8 and depends_on_charset(file.source.data):
         return []
-    names = _names_in_code(file.source.data, scope.shared(_needles))
+    names = _names_in_code(file.source.data, scope.shared(_cpp_needles))
     named = [each for each in known_getters(scope, "cpp") if each.words[-1].decode() in names]
     comparisons = Comparisons(Reading(scope.shared(policy_world), file.path, file.tree), named)
     if not (seen := sightings(comparisons, names)):

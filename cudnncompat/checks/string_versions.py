@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cudnncompat.checks import python_files
 from cudnncompat.checks.rule import File, Problem, Scope
-from cudnncompat.versions.getters import STRING, Getter, getters
+from cudnncompat.versions.getters import STRING, Getter, Needles, getters, needles
 from cudnncompat.versions.policy import Support
 
 
@@ -13,10 +13,14 @@ def _getters(scope: Scope) -> list[Getter]:
     return [e for support in supports for e in getters(support, "python") if e.gives == STRING]
 
 
+def _needles(scope: Scope) -> Needles:
+    return needles(scope.shared(_getters))
+
+
 def files(scope: Scope, paths: Sequence[str]) -> list[str]:
     if not any(map(python_files.is_python, paths)):
         return []
-    return python_files.files(scope, paths, scope.shared(_getters))
+    return python_files.files(scope, paths, scope.shared(_needles))
 
 
 def problems(file: File) -> Iterator[Problem]:

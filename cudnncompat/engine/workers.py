@@ -14,7 +14,7 @@ from cudnncompat.project.paths import display, is_cpp
 _WORTH_A_FORK = 10
 _WORTH_A_SPAWN = 1000
 _SEARCH_COST = 0.02
-_SCRIPTS_A_FORK = 1000
+_SCRIPTS_A_FORK = 250
 _RUN = 50
 
 _Task = tuple[str, list[str]]

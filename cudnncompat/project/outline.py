@@ -9,7 +9,7 @@ import re
 
 from cudnncompat.errors import SourceError
 from cudnncompat.preprocessor.tree import Tree
-from cudnncompat.source import Source
+from cudnncompat.source import data_of
 
 _DIRECTIVE = re.compile(rb"#(?<!//#)(?<!// #)(?!endif|else)[^\n]*(?:(?<=\\)\n[^\n]*)*")
 _COMMENT = re.compile(rb"/\*.*?\*/|//.*|(/\*).*")
@@ -23,7 +23,7 @@ NAME = re.compile(r"[A-Za-z_]\w*")
 
 
 def outline(raw: bytes) -> str:
-    data = raw if raw[:1] < b"\x80" and 0 not in raw[:2] else Source(raw).data
+    data = data_of(raw)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text = b"\n".join(_DIRECTIVE.findall(data))

@@ -16,7 +16,7 @@ from cudnncompat.project.graph import IncludeGraph
 from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.project.outline import CONDITION, NAME, outline
 from cudnncompat.project.paths import is_cpp
-from cudnncompat.source import Source, read_bytes
+from cudnncompat.source import Source, data_of, read_bytes
 
 _FILES_A_FORK = 1000
 # On Linux, to read a file again costs less than the fresh memory to keep it in.
@@ -74,7 +74,7 @@ class Project:
         if path in self._sources:
             return self._sources[path].data
         try:
-            return Source(self._searched(path)).data
+            return data_of(self._searched(path))
         except SourceError as error:
             self.unreadable[path] = error
             return b""

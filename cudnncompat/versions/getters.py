@@ -1,5 +1,6 @@
 """What tells a running program a library's version. `docs/runtime-checks.md` has the format."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from cudnncompat.versions.table import Table
 NUMBER, TUPLE, STRING = "number", "tuple", "string"
 # A project's own getter gives whichever of the first two it is compared with.
 EITHER = "either"
+
+# For each thing to search a file for, the sets of words that it may be a part of.
+Needles = dict[bytes, list[list[bytes]]]
 
 
 class Getter(NamedTuple):
@@ -41,6 +45,13 @@ class Getter(NamedTuple):
         # Strings are looked for in every pack at once, so a pack's name is not shared.
         is_shared = self.gives != STRING and any(name in each for each in self.words)
         return name if is_shared else max(self.words, key=len)
+
+
+def needles(every: Iterable[Getter]) -> Needles:
+    found: Needles = {}
+    for getter in every:
+        found.setdefault(getter.needle, []).append(getter.words)
+    return found
 
 
 @cache
