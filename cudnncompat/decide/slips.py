@@ -37,6 +37,10 @@ def slips(world: World, words: Words) -> Iterator[Slip]:
 
 def misspelt(world: World, name: str) -> str | None:
     """Advice, if a name is one that no header leaves defined, or one slip from a version macro."""
+    return world.memo((misspelt, name), lambda: _advice(world, name))
+
+
+def _advice(world: World, name: str) -> str | None:
     invisible, by_length = world.memo(misspelt, lambda: _known(world))
     bare = name.strip("_").upper()
     if name in invisible:

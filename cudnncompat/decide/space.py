@@ -26,6 +26,13 @@ class Variable(NamedTuple):
     stamp: Hashable = None
 
 
+def _split(
+    cuts: tuple[int, ...], children: tuple[Formula, ...], finer: tuple[int, ...]
+) -> tuple[Formula, ...]:
+    """A node's children, one for each range that more cuts leave."""
+    return (children[0], *[children[bisect_right(cuts, cut)] for cut in finer])
+
+
 class Space:
     """Later variables sit nearer the root, which makes nesting one more test take constant time."""
 
@@ -57,16 +64,18 @@ class Space:
             self._variables.append(variable)
         return level
 
-    def _make(self, level: int, cuts: Iterable[int], children: list[Formula]) -> Formula:
-        kept_cuts = []
-        kept = children[:1]
-        for index, cut in enumerate(cuts, 1):
-            if children[index] != kept[-1]:
-                kept_cuts.append(cut)
-                kept.append(children[index])
-        if not kept_cuts:
-            return kept[0]
-        node = level, tuple(kept_cuts), tuple(kept)
+    def _make(self, level: int, cuts: tuple[int, ...], children: tuple[Formula, ...]) -> Formula:
+        if len(children) == 2:
+            # Most variables are a plain yes or no.
+            if children[0] == children[1]:
+                return children[0]
+        elif changes := [n for n in range(len(cuts)) if children[n] != children[n + 1]]:
+            if len(changes) < len(cuts):
+                cuts = tuple([cuts[n] for n in changes])
+                children = (children[0], *[children[n + 1] for n in changes])
+        else:
+            return children[0]
+        node = level, cuts, children
         formula = self._unique.get(node)
         if formula is None:
             formula = self._unique[node] = len(self._nodes)
@@ -75,16 +84,16 @@ class Space:
 
     def at_least(self, variable: Variable, number: int = 1) -> Formula:
         """With the default, a variable serves as a plain yes or no."""
-        return self._make(self.level(variable), (number,), [FALSE, TRUE])
+        return self._make(self.level(variable), (number,), (FALSE, TRUE))
 
     def equal(self, variable: Variable, number: int) -> Formula:
-        return self._make(self.level(variable), (number, number + 1), [FALSE, TRUE, FALSE])
+        return self._make(self.level(variable), (number, number + 1), (FALSE, TRUE, FALSE))
 
     def negate(self, formula: Formula) -> Formula:
         result = self._negated.get(formula)
         if result is None:
             level, cuts, children = self._nodes[formula]
-            result = self._make(level, cuts, [self.negate(each) for each in children])
+            result = self._make(level, cuts, tuple([self.negate(each) for each in children]))
             self._negated[formula], self._negated[result] = result, formula
         return result
 
@@ -93,25 +102,27 @@ class Space:
             one, other = other, one
         if one <= TRUE or one == other:
             return other if one else FALSE
-        result = self._both.get((one, other))
+        key = one, other
+        result = self._both.get(key)
         if result is not None:
             return result
-        level, cuts, children = self._nodes[one]
-        other_level, other_cuts, others = self._nodes[other]
+        nodes, both = self._nodes, self.both
+        if nodes[one][0] < nodes[other][0]:
+            one, other = other, one
+        level, cuts, children = nodes[one]
+        other_level, other_cuts, others = nodes[other]
         self.spend(len(cuts) + len(other_cuts))
-        both = self.both
         if level > other_level:
-            result = self._make(level, cuts, [both(each, other) for each in children])
-        elif level < other_level:
-            result = self._make(other_level, other_cuts, [both(one, each) for each in others])
+            others = (other,) * len(children)
+        elif cuts != other_cuts:
+            merged = tuple(sorted({*cuts, *other_cuts}))
+            children, others = _split(cuts, children, merged), _split(other_cuts, others, merged)
+            cuts = merged
+        if len(children) == 2:
+            children = both(children[0], others[0]), both(children[1], others[1])
         else:
-            merged = sorted({*cuts, *other_cuts})
-            paired = [both(children[0], others[0])] + [
-                both(children[bisect_right(cuts, cut)], others[bisect_right(other_cuts, cut)])
-                for cut in merged
-            ]
-            result = self._make(level, merged, paired)
-        self._both[one, other] = result
+            children = tuple([both(child, others[n]) for n, child in enumerate(children)])
+        result = self._both[key] = self._make(level, cuts, children)
         return result
 
     def without(self, one: Formula, other: Formula) -> Formula:
@@ -164,7 +175,7 @@ class Space:
                 if hidden(self._variables[level]):
                     done[node] = self.all(visit(each) for each in children)
                 else:
-                    done[node] = self._make(level, cuts, [visit(each) for each in children])
+                    done[node] = self._make(level, cuts, tuple([visit(each) for each in children]))
             return done[node]
 
         return visit(formula)
