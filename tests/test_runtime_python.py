@@ -110,6 +110,14 @@ CHANGED = {
     "minimum": ("chainer.should_use_cudnn('>=auto', 5000)", "chainer.should_use_cudnn('>=auto')"),
     "runtime": ("y = cupy.cuda.runtime.runtimeGetVersion() >= 10020", "y = True"),
     "paddle": ("y = paddle.device.cuda.get_device_capability() >= (6, 0)", "y = True"),
+    "getter imported under another name": (
+        "from cudnn import backend_version as ask\ny = ask() >= 7000 and z",
+        "from cudnn import backend_version as ask\ny = z",
+    ),
+    "chain of names, assigned below their use": (
+        "def f():\n    if r >= 7000 and z: a()\nq: int = v\nr = s = q",
+        "def f():\n    if z: a()\nq: int = v\nr = s = q",
+    ),
     "failed import": (
         "try:\n    import cupy as cp\nexcept ImportError:\n    cp = None\n"
         "y = cp and cp.cuda.cudnn.getVersion() >= 7000 and z",

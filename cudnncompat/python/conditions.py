@@ -10,6 +10,7 @@ from cudnncompat.edit import Splice
 from cudnncompat.python import guards, statements
 from cudnncompat.python.lowering import Lowering
 from cudnncompat.python.names import FUNCTIONS
+from cudnncompat.python.relevance import relevant
 
 # The value of the condition with which each decorator does nothing.
 _IDLE = {
@@ -42,7 +43,8 @@ class Conditions:
 
     def outcomes(self) -> list[Outcome]:
         module = self.module
-        whole = [each for each in module.nodes if self._is_whole(each)]
+        nodes = relevant(module, (*self.lowering.getters, *self.lowering.minimums))
+        whole = [each for each in nodes if self._is_whole(each)]
         roots = [each for each in whole if isinstance(each, ast.Compare) or _is_logical(each)]
         flags = {each for each in roots if self._assigned(each)}
         named = {name for each in flags for name in self._assigned(each)}
@@ -53,7 +55,7 @@ class Conditions:
                 found += self._root(each)
             else:
                 self._need(each)
-        for node in module.nodes if self.lowering.minimums else ():
+        for node in nodes if self.lowering.minimums else ():
             if isinstance(node, ast.Call) and len(node.args) + len(node.keywords) > 1:
                 found += self._minimum(node)
         edits = statements.removals(module, list(self._doomed), self.lowering.is_pure)

@@ -11,6 +11,8 @@ from cudnncompat.versions.getters import EITHER, Getter
 Path = tuple[str, ...]
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _SCOPES = FUNCTIONS | ast.ClassDef | ast.Module
+_SHARING = ast.Global | ast.Nonlocal
+_NEVER_BIND = frozenset(ast.expr.__subclasses__()) - {ast.Name}
 _LONGEST_CHAIN = 50
 
 
@@ -31,10 +33,10 @@ class Names:
         self.own = own
         self.bindings: dict[tuple[ast.AST, str], list[Binding]] = {}
         for node in module.nodes:
-            if (found := self._binding(node)) is not None:
+            if type(node) not in _NEVER_BIND and (found := self._binding(node)):
                 self.bindings.setdefault((self.scope(node), found[0]), []).append(found[1])
         for node in module.nodes:
-            if isinstance(node, ast.Global | ast.Nonlocal):
+            if isinstance(node, _SHARING):
                 self._share(node)
 
     def scope(self, node: ast.AST) -> ast.AST:
