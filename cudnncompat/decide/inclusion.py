@@ -4,6 +4,7 @@ Each answer is a formula over the variables that mean the same in every file, su
 """
 
 from collections.abc import Callable, Container, Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cudnncompat.decide.headers import Supply
@@ -98,21 +99,24 @@ def on_entry(origin: "Reading", key: object, evidence: SiteEvidence) -> Formula:
     world, space = origin.world, origin.space
     graph = world.project.graph
 
+    # Headers that include each other take several rounds, which all ask about the same places.
+    @cache
+    def shown(includer: str, path: str) -> list[tuple[Formula, bool]]:
+        """What is certain at each of one file's includes of another, and if more could be."""
+        reading = origin.consult(includer)
+        if not reading or path in graph.forced.get(includer, ()):
+            return [(FALSE, False)]
+        found = (evidence(reading, each) for each in reading.timeline.includes_of.get(path, ()))
+        return [(each, bool(space.without(world.exists, each))) for each in found]
+
     def sites(path: str, get: Lookup) -> Iterator[Formula]:
         includers = [] if is_unit(path) else graph.includers.get(path, [])
         found = False
         # A unit is the likeliest to show nothing, which ends the search.
         for includer in sorted(includers, key=lambda each: not is_unit(each)):
-            reading = origin.consult(includer)
-            if not reading or path in graph.forced.get(includer, ()):
-                yield FALSE
-                return
-            for index in reading.timeline.includes_of.get(path, ()):
+            for certain, is_partial in shown(includer, path):
                 found = True
-                certain = evidence(reading, index)
-                if space.without(world.exists, certain):
-                    certain = space.either(certain, get(includer))
-                yield certain
+                yield space.either(certain, get(includer)) if is_partial else certain
         if not found:
             yield FALSE
 
