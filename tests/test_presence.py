@@ -124,6 +124,19 @@ CASES = {
         {"k.h": include("m.h", "z.h") + OLD, "m.h": include("k.h")},
         False,
     ),
+    "a circle of headers that is entered only with it": (
+        {
+            "k.h": "#pragma once\n" + include("z.h") + OLD,
+            "m.h": include("n.h", "k.h"),
+            "n.h": WRAPPER + include("m.h"),
+            "a.cc": WRAPPER + include("m.h"),
+        },
+        True,
+    ),
+    "a header that one file includes twice, once without it": (
+        {"k.h": OLD, "a.cc": under("A", WRAPPER + include("k.h")) + under("!A", include("k.h"))},
+        False,
+    ),
     "an includer that cannot be parsed": (
         {"k.h": OLD, "a.cc": WRAPPER + include("k.h"), "b.cc": include("k.h") + "#if A\n"},
         False,
@@ -361,6 +374,17 @@ def test_verbose_says_why_a_test_stays(project):
     assert (
         "a.cc:1: it is above the file's own include" in project.run("check", "-v", *POLICY).stderr
     )
+
+
+@pytest.mark.parametrize(("helpers", "is_decided"), [(2, True), (6, False)])
+def test_verbose_names_a_test_whose_helpers_have_too_many_meanings(project, helpers, is_decided):
+    names = [f"AT_LEAST_{n}" for n in range(helpers)]
+    either = "#if F{0}\n#define {0}(x) (x > 1)\n#else\n#define {0}(x) (x > 2)\n#endif\n"
+    test = " && ".join(["CUDNN_MAJOR < 7", *(f"{name}(N)" for name in names)])
+    project.write({"a.cc": WRAPPER + "".join(map(either.format, names)) + under(test, "int a;\n")})
+    result = project.run("check", "-v", "--select", "dead-branch", *POLICY)
+    assert result.exit_code == is_decided
+    assert (f"a.cc:{5 * helpers + 3}: its helper macros" in result.stderr) != is_decided
 
 
 @pytest.mark.parametrize(

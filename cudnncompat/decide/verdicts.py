@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
 
     `value` is True or False if all supported builds that try it agree; `others` are then the
     dropped builds that did not. Otherwise `cuts` leave the tokens in `kept`. `left_alone` says why
-    a test that the policy would settle must stay as it is.
+    a test that the policy would or might settle must stay as it is.
     """
 
     arm: Arm
@@ -183,8 +183,10 @@ class Judge:
             self._new_tests[arm] = new = TRUE if value else FALSE
             return Verdict(arm, value, others, assumptions=self._relied_on(arm, new, facts))
         condition, at = arm.directive.condition, arm.chain.opener.start
-        if self.world.versioned.isdisjoint(condition) or reading.is_unreadable(condition, at):
+        if self.world.versioned.isdisjoint(condition):
             return None
+        if reading.is_unreadable(condition, at):
+            return Verdict(arm, left_alone="its helper macros can mean too many things to decide")
         simplifier = Simplifier(reading, condition, at, builds)
         simplifier.cut()
         presence = simplifier.presence_tests()
