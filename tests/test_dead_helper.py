@@ -147,3 +147,12 @@ def test_python_variable_that_can_be_reached_stays(project, other):
 def test_a_packages_imports_stay(project):
     fix(project, {"lib/__init__.py": MODULE})
     assert project.read("lib/__init__.py").startswith(MODULE.partition("\nif")[0])
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["#define", "#define // a", "#define 7", '#define ""', "#undef", '#pragma pop_macro("")'],
+)
+def test_a_directive_without_a_name_is_no_flag(project, line):
+    text = f"{HEADER}#if CUDNN_MAJOR >= 7\nint a;\n#else\n{line}\n#endif\n"
+    assert project.fixed(text, "--unsafe", *POLICY) == f"{HEADER}int a;\n"

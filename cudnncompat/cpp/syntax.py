@@ -146,7 +146,7 @@ def _is_whole(code: bytearray) -> bool:
 def occurrences(word: bytes, code: bytes) -> Iterator[int]:
     """Where a word stands whole."""
     at = code.find(word)
-    while at >= 0:
+    while word and at >= 0:
         end = at + len(word)
         if not (code[max(at - 1, 0) : at] + code[end : end + 1]).translate(None, NOT_IN_WORDS):
             yield at

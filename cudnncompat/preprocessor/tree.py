@@ -164,10 +164,15 @@ class Tree:
         if directive.name in _INCLUDES:
             self.includes.append(directive)
         elif directive.name in ("define", "undef"):
-            self.changes.setdefault(directive.subject, []).append(directive)
+            self._note_change(directive.subject, directive)
         elif directive.name == "pragma" and directive.subject == "pop_macro":
             for token in directive.tokens[2:3]:
-                self.changes.setdefault(token.text.strip('"'), []).append(directive)
+                self._note_change(token.text.strip('"'), directive)
+
+    def _note_change(self, name: str, directive: Directive) -> None:
+        """One without a name changes nothing. In an arm that no build takes, it is no error."""
+        if name and is_name(name):
+            self.changes.setdefault(name, []).append(directive)
 
     def _refuse_conflict(self) -> None:
         if b"<<<<<<<" in self.data:

@@ -25,7 +25,7 @@ def occurrences(code: bytes, name: str, start: int = 0, end: int | None = None) 
     """Where a name stands as a whole word."""
     found = []
     word = name.encode("utf-8", "surrogateescape")
-    while (at := code.find(word, start, end)) >= 0:
+    while word and (at := code.find(word, start, end)) >= 0:
         start = at + len(word)
         edges = code[max(at - 1, 0) : at] + b" " + code[start : start + 1]
         if not any(each.isalnum() or each == b"_" for each in edges.split()):
