@@ -171,7 +171,7 @@ class Presence:
             lists += [each.family.flags for each in self.world.supplies]
             return tuple(each for names in lists for each in names)
 
-        return self.world.memo(("flag", name), lambda: matches(name, patterns()))
+        return matches(name, self.world.memo("flags", patterns))
 
     def _anywhere_above(self, arm: Arm | None, text: str, at: int) -> Formula:
         """Where a condition holds at an offset, or did when an enclosing chain was entered."""
@@ -196,20 +196,16 @@ class Presence:
 
     def _can_be_turned_on(self, supply: Supply, name: str, by_definedness: bool) -> bool:
         project = self.world.project
-
-        def setters() -> Iterator[str]:
-            for each in self.world.related(name):
-                for path, definition in project.macros.sites(each):
-                    if not definition:
-                        continue
-                    body = [word for word in definition.body if word not in "()"]
-                    is_alias = len(body) == 1 and matches(body[0], supply.family.flags)
-                    if by_definedness or not (is_alias or number_of(definition) == 0):
-                        yield path
-
-        key = "setters", supply, name, by_definedness
-        affected = self.world.memo(key, lambda: project.graph.reaching(setters()))
-        return not affected.isdisjoint(project.graph.ancestors(self.reading.path))
+        for each in self.world.related(name):
+            for path, definition in project.macros.sites(each):
+                if not definition:
+                    continue
+                body = [word for word in definition.body if word not in "()"]
+                is_alias = len(body) == 1 and matches(body[0], supply.family.flags)
+                harmless = not by_definedness and (is_alias or number_of(definition) == 0)
+                if not harmless and project.graph.meet(path, self.reading.path):
+                    return True
+        return False
 
     def _is_the_one_read(self, supply: Supply) -> bool:
         """A flag shows that the library is there, not which of its headers a file reads."""

@@ -45,11 +45,7 @@ def words(text: str) -> Words:
 @lru_cache(maxsize=4096)
 def texts(data: bytes) -> Words:
     """The tokens alone, less comments."""
-    if b"\\" in data or b"include" in data or b"import" in data:
-        found = [each.text for each in tokenize(data, 0, len(data))]
-    else:
-        found = _TOKEN.findall(data.decode("latin-1"))
-    return tuple([each for each in found if not is_comment(each)])
+    return tuple(each.text for each in tokenize(data, 0, len(data)) if not is_comment(each.text))
 
 
 def tokenize(data: bytes, start: int, end: int) -> list[Token]:

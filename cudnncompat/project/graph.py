@@ -186,8 +186,9 @@ def _spread(paths: Iterable[str], edges: dict[str, list[str]]) -> frozenset[str]
 
 def _nearest(folder: str, fits: tuple[str, ...]) -> tuple[str, ...]:
     """Of several files with one name, those that share the most folders with the includer."""
-    starts = "\0" + "\0".join(fits)
-    while folder and f"\0{folder}/" not in starts:
+    while len(fits) > 1 and folder:
+        prefix = folder + "/"
+        if near := [path for path in fits if path.startswith(prefix)]:
+            return tuple(near)
         folder = folder.rpartition("/")[0]
-    prefix = folder and folder + "/"
-    return tuple([path for path in fits if path.startswith(prefix)])
+    return fits
