@@ -12,7 +12,7 @@ from cudnncompat.project.config import Settings
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import inside, parent
 from cudnncompat.project.project import Project
-from cudnncompat.source import Source
+from cudnncompat.source import data_of
 
 _NAMES = ("cmakelists.txt", "meson.build", "makefile", "build", ".bazelrc", "setup.py", "build.gn")
 _ENDINGS = (".cmake", ".vcxproj", ".props", ".bazel", ".bzl", ".gyp", ".gypi", ".pro", ".mk")
@@ -57,7 +57,7 @@ class BuildFiles:
                         texts.append(self._folder(path, depth + 1))
                     elif is_build_file(path):
                         with suppress(SourceError):
-                            texts.append(Source(self._project.raw(path)).data)
+                            texts.append(data_of(self._project.raw(path)))
             self._texts[folder, depth] = re.sub(rb"(?m)^[ \t]*#.*", b"", b"\n".join(texts))
         return self._texts[folder, depth]
 

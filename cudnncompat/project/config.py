@@ -11,7 +11,7 @@ from cudnncompat.preprocessor.tokens import words
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.options import Options
 from cudnncompat.project.paths import absolute, inside, parent
-from cudnncompat.source import Source, read_bytes
+from cudnncompat.source import data_of, read_bytes
 from cudnncompat.versions.loader import Packs
 from cudnncompat.versions.policy import Support, parse_versions
 from cudnncompat.versions.table import Table
@@ -183,7 +183,7 @@ def _read(path: str) -> Table | None:
         return Table.read(path)
     try:
         # Another tool's broken pyproject.toml is no concern of this one.
-        if b"cudnncompat" not in Source(read_bytes(path)).data:
+        if b"cudnncompat" not in data_of(read_bytes(path)):
             return None
     except SourceError:
         return None

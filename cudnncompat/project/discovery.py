@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.errors import SourceError, os_cause
 from cudnncompat.project.paths import SOURCE_EXTENSIONS, extension, inside, parent
-from cudnncompat.source import Source, read_bytes
+from cudnncompat.source import data_of, read_bytes
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -130,6 +130,6 @@ def _patterns(path: str) -> "Patterns":
     from cudnncompat.project.gitignore import Patterns
 
     try:
-        return Patterns(os.fsdecode(Source(read_bytes(path)).data).split("\n"))
+        return Patterns(os.fsdecode(data_of(read_bytes(path))).split("\n"))
     except (SourceError, UnicodeError):
         return Patterns(())

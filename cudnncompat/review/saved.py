@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from cudnncompat.errors import SourceError, UsageError
 from cudnncompat.finding import Edit, Finding, Fix, Related
-from cudnncompat.source import Source, read_bytes
+from cudnncompat.source import data_of, read_bytes
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ _SPAN = ("line", "column", "end_line", "end_column")
 
 def load(file: str) -> list[Finding]:
     try:
-        entries = _field(json.loads(Source(read_bytes(file)).data), "findings", list)
+        entries = _field(json.loads(data_of(read_bytes(file))), "findings", list)
     except (SourceError, ValueError, RecursionError) as error:
         raise UsageError(f"{file}: not the output of 'check --format json': {error}") from None
     if len(entries) > MOST_FINDINGS:

@@ -9,7 +9,7 @@ from glob import escape, glob
 from typing import NamedTuple
 
 from cudnncompat.errors import SourceError
-from cudnncompat.source import Source, read_bytes
+from cudnncompat.source import data_of, read_bytes
 from cudnncompat.versions.pack import Pack
 from cudnncompat.versions.version_set import Version, padded
 
@@ -73,7 +73,7 @@ def _site_folders() -> list[str]:
 
 def _version_in(path: str, pack: Pack) -> Version | None:
     try:
-        data = Source(read_bytes(path)).data
+        data = data_of(read_bytes(path))
     except SourceError:
         return None
     values = {name.decode(): int(number) for name, number in _DEFINE.findall(data)}
