@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks.dead import _mentions
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.edit import Patch
@@ -14,6 +13,7 @@ from cudnncompat.packs.getters import Getter, Needles, getters, needles
 from cudnncompat.packs.version_set import Version
 from cudnncompat.project.paths import is_cython, is_python
 from cudnncompat.project.project import Project
+from cudnncompat.reach.project_model import ProjectModel
 
 if TYPE_CHECKING:
     from cudnncompat.languages.python.editor import Editor

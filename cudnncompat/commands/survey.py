@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks.rule import Context
 from cudnncompat.errors import UsageError
 from cudnncompat.packs.pack import Pack, is_flag
@@ -14,6 +12,8 @@ from cudnncompat.packs.policy import Support, parse_versions
 from cudnncompat.packs.version_set import Version, spell
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.paths import display, is_cpp
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 
 _POSITIVE = re.compile(r"defined (\w+)|(\w+)(?: == 1| != 0| > 0)?")

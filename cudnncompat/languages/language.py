@@ -20,7 +20,7 @@ class Language(NamedTuple):
 
 
 def _parse_cmake(data: bytes) -> object:
-    from cudnncompat.project.cmake.syntax import parse
+    from cudnncompat.build.cmake.syntax import parse
 
     return parse(data)
 

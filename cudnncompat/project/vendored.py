@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.packs.pack import Pack
-from cudnncompat.project.build_signs import build_scripts
 from cudnncompat.project.paths import inside
 from cudnncompat.project.project import Project
 

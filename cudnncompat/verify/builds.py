@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
+from cudnncompat.build.signs import compiled_as_cpp
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Family, Pack, is_flag
 from cudnncompat.packs.version_set import END, Version, padded
-from cudnncompat.project.build_signs import compiled_as_cpp
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display, extension, is_unit
 from cudnncompat.verify import presence

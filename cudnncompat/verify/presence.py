@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from cudnncompat.build.signs import port_sign
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api_table import api_table
 from cudnncompat.packs.pack import Family, Pack, Port, is_flag, matches, stem
 from cudnncompat.packs.policy import Support
-from cudnncompat.project.build_signs import port_sign
 from cudnncompat.project.config import Settings
 from cudnncompat.project.graph import base_name
 from cudnncompat.project.paths import extension

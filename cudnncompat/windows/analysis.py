@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from cudnncompat.cpp.index import NameIndex, NameUse, mentions
+from cudnncompat.cpp.resolver import Resolver
+from cudnncompat.cpp.scopes import Location, is_qualifier
+from cudnncompat.cpp.types import TypeResolver
+from cudnncompat.cpp.units import Unit, Units
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
 from cudnncompat.project.project import Project
 from cudnncompat.windows.build.flags import WindowsFlags
 from cudnncompat.windows.build.sources import Built, WindowsSources
-from cudnncompat.windows.lookup.index import NameIndex, NameUse, mentions
-from cudnncompat.windows.lookup.resolver import Resolver
-from cudnncompat.windows.lookup.scopes import Location, is_qualifier
-from cudnncompat.windows.lookup.types import TypeResolver
-from cudnncompat.windows.lookup.units import Unit, Units
 from cudnncompat.windows.prefilter.ambiguous import ambiguous_names
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
 

@@ -1,9 +1,9 @@
 """Whether code runs on the GPU, going by `__device__`, `__global__` and macros for them."""
 
+from cudnncompat.cpp.scopes import Location
 from cudnncompat.memo import memoized
 from cudnncompat.text import words_in
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.lookup.scopes import Location
 
 
 def on_device(analysis: Analysis, loc: Location) -> bool:

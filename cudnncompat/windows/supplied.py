@@ -2,6 +2,7 @@
 
 import re
 
+from cudnncompat.cpp.source_text import is_declared_at, next_byte, with_macros
 from cudnncompat.memo import memoized
 from cudnncompat.project.graph import base_name
 from cudnncompat.project.outline import INCLUDE, outline
@@ -11,7 +12,6 @@ from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
-from cudnncompat.windows.source_text import is_declared_at, next_byte, with_macros
 
 _TEMPLATE = re.compile(r"(.*\.(?:h|hh|hpp|cuh))(?:\.cmake|\.in)+")
 

@@ -12,8 +12,6 @@ from typing import NamedTuple
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target
 from cudnncompat.analysis.mistakes.conditions import BEFORE_ALL_INCLUDES, operands
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.errors import LimitError
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import is_flag, matches
@@ -22,6 +20,8 @@ from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display, extension
 from cudnncompat.project.project import Project
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable
 

@@ -10,12 +10,12 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.headers import VersionHeader, is_only_in
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 from cudnncompat.project.graph import is_standard
 from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.project.project import Project
+from cudnncompat.reach.headers import VersionHeader, is_only_in
 
 _DEVICE = ("__device__", "__global__")
 # With any of these, the host pass uses the body after all.

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import LEAF, Subject, Test
 from cudnncompat.analysis.mistakes.scales import wrong_scale
-from cudnncompat.analysis.reach.atoms import both_ways
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import EITHER, NUMBER, RECORD, TUPLE, Getter
 from cudnncompat.packs.pack import Encoding, Macro
 from cudnncompat.packs.version_set import END, FIRST, VersionSet, spell
 from cudnncompat.preprocessor.expression import Node
+from cudnncompat.reach.atoms import both_ways
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.arithmetic import Overflow, constant, solve
 from cudnncompat.solver.library import Library, solve_versions
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable

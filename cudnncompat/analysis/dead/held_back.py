@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.operands import PresenceTest
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import is_only_in
 from cudnncompat.preprocessor.tokens import words
 from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import is_only_in
 
 
 class MissingFact(NamedTuple):

@@ -7,11 +7,11 @@ agrees with the original in every supported build. So no macro's precedence can 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.errors import LimitError, SourceError
 from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.tokens import Words
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Space
 
 _ZERO = Node("number").shape()

@@ -10,11 +10,11 @@ from cudnncompat.analysis.mistakes.suspects import mistakes
 from cudnncompat.analysis.presence.evidence import Evidence
 from cudnncompat.analysis.presence.facts import CERTAIN, Basis, Facts, add_fact
 from cudnncompat.analysis.presence.in_file import Presence
-from cudnncompat.analysis.reach.atoms import TOO_MUCH_WORK, ZERO_DIVISOR, Truth
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.errors import SourceError
 from cudnncompat.preprocessor.tree import Arm, Chain
+from cudnncompat.reach.atoms import TOO_MUCH_WORK, ZERO_DIVISOR, Truth
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.solver.space import FALSE, TRUE, Formula, WorkLimit
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.guards.stops import stops
 from cudnncompat.analysis.mistakes.conditions import Condition, conditions
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import FIRST, PART_LIMIT, Version
 from cudnncompat.preprocessor.expression import Node
 from cudnncompat.preprocessor.tokens import Words
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import TRUE, Formula
 

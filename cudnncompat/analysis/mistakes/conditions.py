@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import NUMBER
@@ -15,6 +12,9 @@ from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import Token, Words, is_name, tokenize
 from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.space import Formula
 
 # The value of an `arrival` variable in a build that has the macros from the start.

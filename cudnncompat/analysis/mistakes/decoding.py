@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.conditions import getters, mentions
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.packs.pack import Macro, Pack
 from cudnncompat.packs.policy import Support
 from cudnncompat.packs.version_set import Version
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.text import find_word
 

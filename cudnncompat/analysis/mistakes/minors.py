@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.conditions import Condition, operands
-from cudnncompat.analysis.reach.atoms import Truth
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import Node
+from cudnncompat.reach.atoms import Truth
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 
 _MAJORS_BACK = 2

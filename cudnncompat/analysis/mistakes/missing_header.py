@@ -2,12 +2,12 @@
 
 from cudnncompat.analysis.mistakes.conditions import Condition
 from cudnncompat.analysis.presence.api_use import first_use, is_declared_by_project
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import matches
 from cudnncompat.project.paths import extension
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
+from cudnncompat.reach.project_model import ProjectModel
 
 
 @memoized

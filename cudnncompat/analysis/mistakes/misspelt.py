@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.packs.loader import Packs
 from cudnncompat.preprocessor.tokens import Words, is_name
+from cudnncompat.reach.project_model import ProjectModel
 
 
 class Misspelling(NamedTuple):

@@ -5,12 +5,12 @@ from functools import cache
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.conditions import Condition
-from cudnncompat.analysis.reach.atoms import both_ways
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.packs.pack import Encoding, Macro, Pack
 from cudnncompat.packs.policy import FUTURE_MAJORS
 from cudnncompat.packs.version_set import FIRST, Version
 from cudnncompat.preprocessor.expression import Node
+from cudnncompat.reach.atoms import both_ways
+from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.solver.arithmetic import COMPARE, constant
 
 # The weights of the major and minor number in the scales that people mix up.

@@ -13,13 +13,13 @@ from cudnncompat.analysis.mistakes.missing_header import missing_headers
 from cudnncompat.analysis.mistakes.misspelt import advice_for, misspellings
 from cudnncompat.analysis.mistakes.precedence import split_helpers
 from cudnncompat.analysis.mistakes.scales import off_scale
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import Support
 from cudnncompat.packs.version_set import spell
 from cudnncompat.preprocessor.tokens import is_name
 from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 
 
 class Mistake(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.headers import VersionHeader
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api_table import api_rows
 from cudnncompat.packs.pack import Pack, matches, stem
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.reach.headers import VersionHeader
+from cudnncompat.reach.project_model import ProjectModel
 
 _MAX_CALLS = 20
 # What makes a name a member, or one of the project's own namespaces.

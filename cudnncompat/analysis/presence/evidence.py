@@ -7,15 +7,15 @@ from itertools import pairwise
 from cudnncompat.analysis.presence.api_use import first_use, is_declared_by_project
 from cudnncompat.analysis.presence.facts import CERTAIN, Basis, Facts, add_fact
 from cudnncompat.analysis.presence.in_file import Presence, may_show
-from cudnncompat.analysis.reach import inclusion
-from cudnncompat.analysis.reach.bindings import Meaning, own_cases
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import words
 from cudnncompat.preprocessor.tree import Arm, Directive
+from cudnncompat.reach import inclusion
+from cudnncompat.reach.bindings import Meaning, own_cases
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 
 

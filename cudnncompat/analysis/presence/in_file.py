@@ -8,16 +8,16 @@ from functools import cached_property
 from itertools import chain
 
 from cudnncompat.analysis.presence.facts import CERTAIN, Assumption, Basis, Facts, add_fact
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import VersionHeader, is_only_in, number_of
-from cudnncompat.analysis.reach.ports import is_passed_over, names_port
-from cudnncompat.analysis.reach.project_model import ProjectModel
-from cudnncompat.analysis.reach.timeline import EVERYWHERE
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import is_flag, matches
 from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import extension
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader, is_only_in, number_of
+from cudnncompat.reach.ports import is_passed_over, names_port
+from cudnncompat.reach.project_model import ProjectModel
+from cudnncompat.reach.timeline import EVERYWHERE
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable
 
 

@@ -8,11 +8,11 @@ from cudnncompat.analysis.api.reached import BuildFacts
 from cudnncompat.analysis.api.releases import Cause
 from cudnncompat.analysis.api.replacement import replacement, rewrites_of
 from cudnncompat.analysis.api.unchecked import notes
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks.api import _wording
 from cudnncompat.checks.api._patches import patch_for
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.project.project import Project
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.checks import _cmake_files
 from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
 from cudnncompat.languages.language import CMAKE, MAKE, PYTHON
 from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import FIRST
-from cudnncompat.project.build_signs import build_scripts
 from cudnncompat.project.paths import is_cmake, is_make
 
 if TYPE_CHECKING:
@@ -93,8 +93,8 @@ def _limits(file: File, library: "Library", option: str) -> Iterator[tuple[str, 
 
 def _requests(file: File, library: "Library") -> "Iterator[Request]":
     if is_cmake(file.path):
+        from cudnncompat.build.cmake.build import build_of
         from cudnncompat.languages.cmake.options import requests
-        from cudnncompat.project.cmake.build import build_of
 
         lowering = _cmake_files.lowering_by_name(file.context)
         records = build_of(file.context.project).records_of(file.path)

@@ -8,12 +8,12 @@ from functools import cache
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.verdicts import Decider, Verdict
-from cudnncompat.analysis.reach.atoms import TOO_MUCH_WORK
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks.rule import Context, File, Place
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.tree import Arm, Chain, depends_on_charset
+from cudnncompat.reach.atoms import TOO_MUCH_WORK
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.rewrite.directives import Plan, add_emptied, rewrite_chain
 
 BRANCH, OPERAND, PRESENCE = "dead-branch", "dead-operand", "dead-presence-test"

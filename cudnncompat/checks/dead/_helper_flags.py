@@ -10,7 +10,6 @@ from itertools import islice
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision, Subject, Test
 from cudnncompat.analysis.dead.getters import GetterModel
 from cudnncompat.analysis.guards.stops import guard_arms
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks.dead import _cpp, _mentions
 from cudnncompat.checks.dead._directives import model_of, policy_model
 from cudnncompat.checks.dead._helper_unused import SYSTEM_SWITCHES
@@ -25,6 +24,7 @@ from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import is_cmake, is_cpp
 from cudnncompat.project.project import Project
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.rewrite.directives import Plan, rewrite_chain
 from cudnncompat.rewrite.layout import Span, Text
 from cudnncompat.solver.arithmetic import constant

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator
 
 from cudnncompat.analysis.dead.verdicts import Decider
 from cudnncompat.analysis.guards.stops import guard_arms
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.checks.dead._directives import policy_model
 from cudnncompat.checks.dead._helper_unused import is_pasted, unused
 from cudnncompat.checks.dead._messages import Wording
@@ -19,6 +18,7 @@ from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Directive, Tree
 from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.rewrite.directives import Plan, rewrite_chain
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.text import find_word

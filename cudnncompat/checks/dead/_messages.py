@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from cudnncompat.analysis.dead.operands import Cut
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.space import Formula
 from cudnncompat.source import Source
 from cudnncompat.text import quoted

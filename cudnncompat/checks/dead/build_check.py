@@ -43,11 +43,11 @@ def _run(file: File) -> Iterator[Problem]:
 
 def _decided(file: File, own_compiler: bool) -> "list[DecidedBranch]":
     """Less the floor guards, which enforce the policy."""
+    from cudnncompat.build.cmake.build import build_of
+    from cudnncompat.build.cmake.doubts import may_hide_operators
+    from cudnncompat.build.cmake.syntax import parse
     from cudnncompat.languages.cmake.decisions import decided_branches
     from cudnncompat.languages.cmake.guards import refuses, refuses_later
-    from cudnncompat.project.cmake.build import build_of
-    from cudnncompat.project.cmake.doubts import may_hide_operators
-    from cudnncompat.project.cmake.syntax import parse
 
     data, found = file.source.data, []
     statements, records = parse(data), build_of(file.context.project).records_of(file.path)
@@ -66,8 +66,8 @@ def _decided(file: File, own_compiler: bool) -> "list[DecidedBranch]":
 
 
 def _patch(file: File, branch: "DecidedBranch") -> Patch | None:
+    from cudnncompat.build.cmake.syntax import commands_in
     from cudnncompat.languages.cmake import edits
-    from cudnncompat.project.cmake.syntax import commands_in
 
     text, value = edits.text_of(file.source, branch.head), branch.decision.value
     if not edits.is_editable(text, branch.block):

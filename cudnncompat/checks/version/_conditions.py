@@ -7,8 +7,6 @@ from contextlib import suppress
 from cudnncompat.analysis.mistakes.conditions import Condition, conditions, getters, mentions
 from cudnncompat.analysis.mistakes.scales import wrong_scale
 from cudnncompat.analysis.mistakes.suspects import file_model_in, with_all_packs
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.checks import _kernels
 from cudnncompat.checks.dead._directives import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem, Rule
@@ -18,6 +16,8 @@ from cudnncompat.memo import memoized
 from cudnncompat.packs.version_set import Version
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import is_cpp
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 from cudnncompat.text import quoted
 

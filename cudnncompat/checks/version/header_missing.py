@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from cudnncompat.analysis.mistakes.conditions import Condition
 from cudnncompat.analysis.mistakes.missing_header import at_worst, may_be_defined, missing_headers
 from cudnncompat.analysis.mistakes.misspelt import is_passed
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.checks.rule import Context, Example, Problem, Rule
 from cudnncompat.checks.version import _conditions
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.outline import CONDITION, INCLUDE, NAME
 from cudnncompat.project.paths import is_unit
+from cudnncompat.reach.headers import VersionHeader
 
 
 def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:

@@ -6,12 +6,12 @@ from itertools import pairwise
 from cudnncompat.analysis.mistakes.conditions import Condition, parsed
 from cudnncompat.analysis.mistakes.minors import MinorAlone, leaves, minors_alone
 from cudnncompat.analysis.mistakes.scales import comparisons
-from cudnncompat.analysis.reach.headers import VersionHeader
 from cudnncompat.checks.rule import Example, Problem, Rule
 from cudnncompat.checks.version import _conditions
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.expression import COMPARISONS, Node
 from cudnncompat.preprocessor.tokens import Words, words
+from cudnncompat.reach.headers import VersionHeader
 
 
 def _judge(condition: Condition) -> Iterator[Problem]:

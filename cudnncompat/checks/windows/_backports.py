@@ -7,12 +7,8 @@ from itertools import islice
 
 from cudnncompat.checks.rule import Place, Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places
-from cudnncompat.memo import memoized
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import ReachingBuilds
-from cudnncompat.windows.compilers import table
-from cudnncompat.windows.lookup.index import NameUse
-from cudnncompat.windows.lookup.overloads import (
+from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.overloads import (
     call_of,
     given_types,
     namespaces_of,
@@ -21,11 +17,15 @@ from cudnncompat.windows.lookup.overloads import (
     takes,
     without_name,
 )
-from cudnncompat.windows.lookup.qualify import qualify_call
-from cudnncompat.windows.lookup.resolver import Visible
-from cudnncompat.windows.lookup.scopes import Declaration, Location
-from cudnncompat.windows.lookup.units import Declared, Unit
+from cudnncompat.cpp.resolver import Visible
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.units import Declared, Unit
+from cudnncompat.memo import memoized
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.branches import ReachingBuilds
+from cudnncompat.windows.compilers import table
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
+from cudnncompat.windows.qualify import qualify_call
 
 _KIND = "std_backport"
 

@@ -6,13 +6,13 @@ from functools import cached_property
 
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._shared import analysis_of, is_dead
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import argument_fate, before, directive_at, with_macros
+from cudnncompat.cpp.types import TypeResolver
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.text import find_word
 from cudnncompat.windows.compiled import Compiled, compilations_of
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.types import TypeResolver
-from cudnncompat.windows.source_text import argument_fate, before, directive_at, with_macros
 
 
 class WindowsCode:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from cudnncompat.checks.rule import Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places
+from cudnncompat.cpp.index import NameUse, mentions
+from cudnncompat.cpp.resolver import LookupMode
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import word_before
+from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.lookup.index import NameUse, mentions
-from cudnncompat.windows.lookup.resolver import LookupMode
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.units import Unit
-from cudnncompat.windows.source_text import word_before
 
 _KIND = "function_named_std"
 

@@ -7,11 +7,11 @@ from itertools import combinations
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import analysis_of
-from cudnncompat.windows.lookup.overloads import call_of, shape_of, signature, takes
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.types import Type, arguments, value
-from cudnncompat.windows.prefilter.top_level import split_name
-from cudnncompat.windows.source_text import before, word_before
+from cudnncompat.cpp.overloads import call_of, shape_of, signature, takes
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import before, word_before
+from cudnncompat.cpp.top_level import split_name
+from cudnncompat.cpp.types import Type, arguments, value
 
 _LAMBDA = rb"\s*\[[^\[\]]*\]\s*[({]"
 

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from cudnncompat.analysis.dead.verdicts import Decider
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.checks.dead._directives import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem
+from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.resolver import Visible
+from cudnncompat.cpp.scopes import Location, text
+from cudnncompat.cpp.units import Unit
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import absolute, display
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.build.sources import Built
-from cudnncompat.windows.lookup.index import NameUse
-from cudnncompat.windows.lookup.resolver import Visible
-from cudnncompat.windows.lookup.scopes import Location, text
-from cudnncompat.windows.lookup.units import Unit
 from cudnncompat.windows.sdk import Inclusion
 
 

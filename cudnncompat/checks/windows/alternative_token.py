@@ -6,12 +6,12 @@ from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp.source_text import (
+    directive_at,
+)
 from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.source_text import (
-    directive_at,
-)
 from cudnncompat.windows.supplied import is_supplied
 
 _OPERATORS = {

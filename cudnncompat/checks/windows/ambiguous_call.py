@@ -12,11 +12,8 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     rival_places,
 )
-from cudnncompat.memo import memoized
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
-from cudnncompat.windows.lookup.index import NameUse
-from cudnncompat.windows.lookup.overloads import (
+from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.overloads import (
     call_of,
     given_types,
     may_fit,
@@ -25,10 +22,13 @@ from cudnncompat.windows.lookup.overloads import (
     signature,
     takes,
 )
-from cudnncompat.windows.lookup.qualify import qualify_call
-from cudnncompat.windows.lookup.resolver import LookupMode, LookupResult, Visible
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.units import Unit
+from cudnncompat.cpp.resolver import LookupMode, LookupResult, Visible
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.units import Unit
+from cudnncompat.memo import memoized
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.clang.diagnostics import Diagnostic
+from cudnncompat.windows.qualify import qualify_call
 
 _KINDS = {LookupMode.LATE: "late_using", LookupMode.LEAKY: "leaked_using_twin"}
 

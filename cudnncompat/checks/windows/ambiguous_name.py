@@ -12,16 +12,16 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     rival_places,
 )
+from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.instantiation import may_be_instantiated
+from cudnncompat.cpp.resolver import LookupMode, Visible
+from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference, text
+from cudnncompat.cpp.top_level import split_name
+from cudnncompat.cpp.types import Type, TypeResolver
+from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
-from cudnncompat.windows.lookup.index import NameUse
-from cudnncompat.windows.lookup.instantiation import may_be_instantiated
-from cudnncompat.windows.lookup.qualify import qualify_name
-from cudnncompat.windows.lookup.resolver import LookupMode, Visible
-from cudnncompat.windows.lookup.scopes import Location, is_qualifier, is_reference, text
-from cudnncompat.windows.lookup.types import Type, TypeResolver
-from cudnncompat.windows.lookup.units import Declared, Unit
-from cudnncompat.windows.prefilter.top_level import split_name
+from cudnncompat.windows.qualify import qualify_name
 
 
 def run(file: File) -> list[Problem]:

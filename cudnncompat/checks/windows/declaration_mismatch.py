@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.scopes import Declaration, text
+from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import is_unit
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.lookup.scopes import Declaration, text
-from cudnncompat.windows.prefilter.top_level import Layout
 from cudnncompat.windows.supplied import files_of
 
 _FORWARD = re.compile(rb"(class|struct)\s+(\w+)\s*;")

@@ -6,12 +6,12 @@ from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp.source_text import (
+    word_before,
+)
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import library
-from cudnncompat.windows.source_text import (
-    word_before,
-)
 from cudnncompat.windows.supplied import files_of, is_supplied
 
 

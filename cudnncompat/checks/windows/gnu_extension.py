@@ -7,18 +7,18 @@ from typing import Any
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.edit import Splice
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.compilers import table
-from cudnncompat.windows.device import on_device
-from cudnncompat.windows.lookup.constants import is_run_time_value
-from cudnncompat.windows.source_text import (
+from cudnncompat.cpp.constants import is_run_time_value
+from cudnncompat.cpp.source_text import (
     before,
     body_start,
     is_declared_at,
     word_before,
 )
+from cudnncompat.edit import Splice
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compilers import table
+from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import is_supplied
 
 _ARRAY = rb"\[(?!\s*[\[\]])[^\[\]{};]*[a-z][^\[\]{};]*\]\s*(?:\[[^\[\]{};]*\]\s*)*;"

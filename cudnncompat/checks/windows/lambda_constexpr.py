@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.edit import Patch, Splice
-from cudnncompat.languages.cpp import syntax
-from cudnncompat.memo import memoized
-from cudnncompat.project.outline import DEFINITION
-from cudnncompat.text import find_word
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.device import on_device
-from cudnncompat.windows.lookup.scopes import Location, is_reference, text
-from cudnncompat.windows.source_text import (
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.scopes import Location, is_reference, text
+from cudnncompat.cpp.source_text import (
     before,
     directive_at,
     enclosing_calls,
     is_member,
     word_before,
 )
+from cudnncompat.edit import Patch, Splice
+from cudnncompat.memo import memoized
+from cudnncompat.project.outline import DEFINITION
+from cudnncompat.text import find_word
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import files_of
 
 if TYPE_CHECKING:

@@ -8,19 +8,19 @@ from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
-from cudnncompat.edit import Patch, Splice
-from cudnncompat.text import find_word
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
-from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.compilers import library
-from cudnncompat.windows.source_text import (
+from cudnncompat.cpp.source_text import (
     before,
     enclosing_calls,
     is_member,
     next_byte,
     word_before,
 )
+from cudnncompat.edit import Patch, Splice
+from cudnncompat.text import find_word
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.clang.diagnostics import Diagnostic
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compilers import library
 from cudnncompat.windows.supplied import files_of
 
 _LONG = rb"(?<!long )\b(?:signed\s+)?long(?:\s+int)?\b(?!\s+(?:long|double|unsigned))"

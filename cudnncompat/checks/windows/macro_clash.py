@@ -11,12 +11,12 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     sdk_place,
 )
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.index import NameUse, mentions
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
-from cudnncompat.languages.cpp import syntax
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.lookup.index import NameUse, mentions
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.units import Unit
 from cudnncompat.windows.sdk import last_change, sdk_of
 
 _KIND = "minmax_macro"

@@ -8,16 +8,11 @@ from typing import TYPE_CHECKING
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._shared import analysis_of, compiled_at, once_each
-from cudnncompat.edit import Patch, Splice
-from cudnncompat.project.paths import is_unit
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
-from cudnncompat.windows.compilers import library
-from cudnncompat.windows.device import marks_device, on_device
-from cudnncompat.windows.lookup.index import NameUse, mentions
-from cudnncompat.windows.lookup.overloads import call_of, given_types
-from cudnncompat.windows.lookup.scopes import Location
-from cudnncompat.windows.lookup.types import (
+from cudnncompat.cpp.index import NameUse, mentions
+from cudnncompat.cpp.overloads import call_of, given_types
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.top_level import split_name
+from cudnncompat.cpp.types import (
     DOUBLE,
     FLOAT,
     INT,
@@ -27,8 +22,13 @@ from cudnncompat.windows.lookup.types import (
     is_integer,
     is_number,
 )
-from cudnncompat.windows.lookup.units import Unit
-from cudnncompat.windows.prefilter.top_level import split_name
+from cudnncompat.cpp.units import Unit
+from cudnncompat.edit import Patch, Splice
+from cudnncompat.project.paths import is_unit
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.clang.diagnostics import Diagnostic
+from cudnncompat.windows.compilers import library
+from cudnncompat.windows.device import marks_device, on_device
 
 if TYPE_CHECKING:
     from tree_sitter import Node

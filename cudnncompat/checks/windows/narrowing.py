@@ -8,16 +8,16 @@ from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.constants import is_run_time_value
+from cudnncompat.cpp.source_text import (
+    before,
+)
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import syntax
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compilers import library
 from cudnncompat.windows.device import on_device
-from cudnncompat.windows.lookup.constants import is_run_time_value
-from cudnncompat.windows.source_text import (
-    before,
-)
 from cudnncompat.windows.supplied import includes
 
 if TYPE_CHECKING:

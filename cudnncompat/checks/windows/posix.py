@@ -5,17 +5,17 @@ from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.edit import Patch, Splice
-from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.compilers import table
-from cudnncompat.windows.source_text import (
+from cudnncompat.cpp.source_text import (
     before,
     is_declared_at,
     is_member,
     next_byte,
     spelling_of,
 )
+from cudnncompat.edit import Patch, Splice
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compilers import table
 from cudnncompat.windows.supplied import is_declared_anywhere, is_supplied
 
 

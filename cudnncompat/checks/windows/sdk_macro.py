@@ -7,13 +7,13 @@ from functools import cache, partial
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import sdk_place
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import argument_fate, directive_at, is_declared_at, spelling_of
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import file_name, is_unit
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
-from cudnncompat.windows.lookup.scopes import Location
 from cudnncompat.windows.sdk import Inclusion, last_change, sdk_of
-from cudnncompat.windows.source_text import argument_fate, directive_at, is_declared_at, spelling_of
 from cudnncompat.windows.supplied import is_declared_only_on_linux
 
 _BEFORE_A_NAME = re.compile(rb"[ \t]+[A-Za-z_]")

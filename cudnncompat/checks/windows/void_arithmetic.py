@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp.scopes import Location, text
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library
-from cudnncompat.windows.lookup.scopes import Location, text
 from cudnncompat.windows.supplied import files_of, includes
 
 if TYPE_CHECKING:

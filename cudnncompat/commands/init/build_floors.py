@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cudnncompat.build.cmake.conditions import atoms
 from cudnncompat.commands.init.guards import Floor
 from cudnncompat.commands.init.tree import Tree
 from cudnncompat.errors import SourceError
@@ -11,7 +12,6 @@ from cudnncompat.languages.cmake.guards import guards_of, is_switch, proviso_nam
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import Version, padded
-from cudnncompat.project.cmake.conditions import atoms
 from cudnncompat.project.paths import file_name, is_python
 
 _DOCUMENT = re.compile(

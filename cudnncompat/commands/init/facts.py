@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cudnncompat.build.cmake.conditions import atoms, or_, version_parts
+from cudnncompat.build.cmake.doubts import may_be_withdrawn
+from cudnncompat.build.signs import signs
 from cudnncompat.commands.init.port import enabling
 from cudnncompat.commands.init.tree import Entry, Tree
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.python.proposals import is_telling, propose
 from cudnncompat.packs.pack import Macro, Pack
 from cudnncompat.packs.version_set import padded
-from cudnncompat.project.build_signs import signs
-from cudnncompat.project.cmake.conditions import atoms, or_, version_parts
-from cudnncompat.project.cmake.doubts import may_be_withdrawn
 from cudnncompat.project.outline import CONDITION
 from cudnncompat.project.paths import is_build_file, is_unit
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.analysis.guards.stops import Stop, stops
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name
+from cudnncompat.reach.file_model import FileModel
 
 _KINDS = {"error": "#error", "assertion": "assertion"}
 _ASSERTS = ("static_assert", "_Static_assert")

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from cudnncompat.build.cmake.conditions import Condition, or_
+from cudnncompat.build.cmake.records import Call
+from cudnncompat.build.cmake.values import under
+from cudnncompat.build.signs import Sign, signs
 from cudnncompat.commands.init.tree import Entry, Tree
 from cudnncompat.errors import LimitError
 from cudnncompat.packs.pack import Pack, Port, matches
-from cudnncompat.project.build_signs import Sign, signs
-from cudnncompat.project.cmake.conditions import Condition, or_
-from cudnncompat.project.cmake.records import Call
-from cudnncompat.project.cmake.values import under
 from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is_unit, parent
 
 # So many shared sources that know of the port are taken for a build that is out of sight.

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from cudnncompat.build.cmake.build import Build, build_of
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.commands.survey import Survey
 from cudnncompat.languages.cmake.lowering import Lowering
-from cudnncompat.project.build_signs import build_scripts
-from cudnncompat.project.cmake.build import Build, build_of
 from cudnncompat.project.paths import display, inside, is_cmake
 
 _VENDORED = re.compile(

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.languages.cpp.syntax import closing, flatten
+from cudnncompat.cpp.braces import TopLevel
+from cudnncompat.cpp.syntax import closing, flatten
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.windows.prefilter.braces import TopLevel
 
 _ANGLES = re.compile(rb"<[^<>()]*>")
 _CLASS = re.compile(rb"\b(?:class|struct)\s+(?:[A-Z_]+\s+(?!final\b)(?=\w))?(\w+)[^()]*$")

@@ -7,12 +7,12 @@ from itertools import count
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Decision, Subject, Test
+from cudnncompat.build.cmake.conditions import atoms
+from cudnncompat.build.cmake.expression import Expression, parse_condition
+from cudnncompat.build.cmake.records import Records, Visit
+from cudnncompat.build.cmake.syntax import Block, Command, Statement, walk
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
-from cudnncompat.project.cmake.conditions import atoms
-from cudnncompat.project.cmake.expression import Expression, parse_condition
-from cudnncompat.project.cmake.records import Records, Visit
-from cudnncompat.project.cmake.syntax import Block, Command, Statement, walk
 from cudnncompat.solver.space import TRUE, Formula, Variable
 
 _OPS = {"and": AND, "or": OR, "not": NOT, "group": GROUP}

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
+from cudnncompat.build.cmake.syntax import Block, Command, Statement, commands, parse, walk
 from cudnncompat.edit import Splice
-from cudnncompat.project.cmake.syntax import Block, Command, Statement, commands, parse, walk
 from cudnncompat.rewrite.layout import Text
 from cudnncompat.source import Source
 

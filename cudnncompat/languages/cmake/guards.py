@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
+from cudnncompat.build.cmake.build import build_of
+from cudnncompat.build.cmake.conditions import Atom, compare, or_, symbol_name
+from cudnncompat.build.cmake.records import Call, Records
+from cudnncompat.build.cmake.routines import name_of
+from cudnncompat.build.cmake.syntax import Block, Branch, Command, Statement, parse, walk
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.memo import memoized
 from cudnncompat.packs.version_set import Version, padded, parse_version
-from cudnncompat.project.cmake.build import build_of
-from cudnncompat.project.cmake.conditions import Atom, compare, or_, symbol_name
-from cudnncompat.project.cmake.records import Call, Records
-from cudnncompat.project.cmake.routines import name_of
-from cudnncompat.project.cmake.syntax import Block, Branch, Command, Statement, parse, walk
 from cudnncompat.project.project import Project
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula

@@ -5,8 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable
 from functools import cached_property
 
-from cudnncompat.packs.pack import CMakeVariable
-from cudnncompat.project.cmake.conditions import (
+from cudnncompat.build.cmake.conditions import (
     Atom,
     Condition,
     atoms,
@@ -17,6 +16,7 @@ from cudnncompat.project.cmake.conditions import (
     symbol_name,
     version_parts,
 )
+from cudnncompat.packs.pack import CMakeVariable
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Space, Variable
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cudnncompat.build.cmake.conditions import Atom, compare, symbol_name
+from cudnncompat.build.cmake.records import Records
+from cudnncompat.build.cmake.values import Item, under
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.guards import is_switch
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.languages.compiler_options import Request, in_flags, in_list
 from cudnncompat.memo import memoized
-from cudnncompat.project.cmake.conditions import Atom, compare, symbol_name
-from cudnncompat.project.cmake.records import Records
-from cudnncompat.project.cmake.values import Item, under
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula, Variable
 

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from cudnncompat.build.cmake.build import build_of
+from cudnncompat.build.cmake.conditions import atoms
+from cudnncompat.build.cmake.expression import parse_condition
+from cudnncompat.build.cmake.records import Visit
+from cudnncompat.build.cmake.syntax import Argument, Command, Statement, commands, parse
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cmake.decisions import decided_branches
 from cudnncompat.languages.cmake.edits import is_editable, settle, text_of
 from cudnncompat.languages.cmake.guards import Guard
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.packs.version_set import Version, padded, parse_version, spell
-from cudnncompat.project.cmake.build import build_of
-from cudnncompat.project.cmake.conditions import atoms
-from cudnncompat.project.cmake.expression import parse_condition
-from cudnncompat.project.cmake.records import Visit
-from cudnncompat.project.cmake.syntax import Argument, Command, Statement, commands, parse
 from cudnncompat.project.paths import is_cmake
 from cudnncompat.project.project import Project
 

@@ -3,15 +3,15 @@
 import re
 from contextlib import suppress
 
-from cudnncompat.analysis.reach.project_model import ProjectModel
+from cudnncompat.build.cmake.build import build_of
+from cudnncompat.build.cmake.conditions import or_
+from cudnncompat.build.cmake.doubts import may_be_built_elsewhere, may_be_withdrawn
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.memo import memoized
-from cudnncompat.project.cmake.build import build_of
-from cudnncompat.project.cmake.conditions import or_
-from cudnncompat.project.cmake.doubts import may_be_built_elsewhere, may_be_withdrawn
 from cudnncompat.project.paths import is_cmake, is_unit
 from cudnncompat.project.project import Project
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import TRUE, Formula
 

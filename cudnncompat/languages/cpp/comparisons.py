@@ -11,9 +11,6 @@ from cudnncompat.analysis.mistakes.conditions import Condition
 from cudnncompat.analysis.mistakes.scales import comparisons
 from cudnncompat.analysis.presence.facts import Facts
 from cudnncompat.analysis.presence.in_file import Presence
-from cudnncompat.analysis.reach.bindings import Meaning
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.headers import number_of
 from cudnncompat.errors import LimitError, SourceError
 from cudnncompat.languages.cpp.stubs import is_real
 from cudnncompat.memo import memoized
@@ -22,6 +19,9 @@ from cudnncompat.packs.version_set import spell
 from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import Words, is_name
+from cudnncompat.reach.bindings import Meaning
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import number_of
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 

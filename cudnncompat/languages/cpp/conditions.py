@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.dead.expressions import GROUP, LEAF, Decision, Test
 from cudnncompat.analysis.mistakes.suspects import mistakes_in_code
-from cudnncompat.languages.cpp import expansion, guards, outputs, signatures, syntax
+from cudnncompat.cpp import syntax
+from cudnncompat.languages.cpp import expansion, guards, outputs, signatures
 from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.enforcement import Enforcement

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name

@@ -2,9 +2,9 @@
 
 import re
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.languages.cpp.region import statement_start
+from cudnncompat.reach.file_model import FileModel
 
 _CLASS = re.compile(rb"\b(class|struct)\s+\w[^;{}()]*\{")
 _ACCESS = re.compile(rb"\b(public|protected|private)\s*:")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach import inclusion
-from cudnncompat.analysis.reach.file_model import FileModel
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.project import Project
+from cudnncompat.reach import inclusion
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.space import Formula
 from cudnncompat.text import find_word
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.analysis.dead.expressions import Decided, Subject, holds
+from cudnncompat.cpp import syntax
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import guards, syntax
+from cudnncompat.languages.cpp import guards
 from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.conditions import Conditions, by_region, without_leftovers

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.guards.failures import asserts, is_failure
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.languages.cpp.region import Region, statement_start
 from cudnncompat.preprocessor.tree import Tree
 

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudnncompat.languages.cpp import fields, outputs, statics, syntax
+from cudnncompat.cpp import syntax
+from cudnncompat.languages.cpp import fields, outputs, statics
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.expansion import (
     calls_naming,

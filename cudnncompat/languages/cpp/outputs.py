@@ -8,7 +8,8 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.analysis.guards.failures import asserts, fails, is_failure
-from cudnncompat.languages.cpp import guards, syntax
+from cudnncompat.cpp import syntax
+from cudnncompat.languages.cpp import guards
 from cudnncompat.languages.cpp.comparisons import WIDE, Comparisons, GetterCall
 from cudnncompat.languages.cpp.expansion import definitions
 from cudnncompat.languages.cpp.region import Region

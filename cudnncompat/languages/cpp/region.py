@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.macro_index import MacroIndex

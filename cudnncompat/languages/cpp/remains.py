@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from cudnncompat.cpp import syntax
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import syntax
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.leftovers import Leftovers
 from cudnncompat.languages.cpp.lowering import Lowering

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.dead.expressions import Decided
+from cudnncompat.cpp import syntax
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import syntax
 from cudnncompat.languages.cpp.expansion import (
     hides_label,
     hides_statements,

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.languages.cpp.expansion import looks_like_macro, may_paste, pasted_pieces
 from cudnncompat.languages.cpp.region import Regions, statement_start
 from cudnncompat.languages.cpp.value_types import has_destructor, is_trivial
 from cudnncompat.languages.cpp.variables import plain_type
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import is_unit
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.rewrite.layout import Span
 from cudnncompat.text import find_word
 

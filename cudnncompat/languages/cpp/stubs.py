@@ -2,11 +2,11 @@
 
 import re
 
-from cudnncompat.analysis.reach.file_model import FileModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
-from cudnncompat.languages.cpp import syntax
+from cudnncompat.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import EITHER, Getter, getters
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.text import find_word, words_in
 
 # After a name: the parameters and body of a function or a lambda, or the members of a type.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import Subject
 from cudnncompat.analysis.dead.getters import GetterModel
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import NameBinding, Names, last_name
 from cudnncompat.languages.python.values import UNKNOWN, Kind, Parts, Value
@@ -16,6 +15,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import EITHER, RECORD, STRING, Getter
 from cudnncompat.preprocessor.expression import Node
 from cudnncompat.project.project import Project
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.space import TRUE, Formula
 
 _MOST_CASES = 64

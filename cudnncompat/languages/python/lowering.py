@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Link, Test, holds
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.languages.python.evaluation import Evaluator, Values
 from cudnncompat.languages.python.names import Names, is_none
 from cudnncompat.languages.python.values import ERROR, UNKNOWN, Kind, comparison, kind_of
 from cudnncompat.packs.getters import Getter, port_tests
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.space import FALSE, TRUE
 
 COMPARISONS: dict[type, str] = {

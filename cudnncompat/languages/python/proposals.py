@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.scales import wrong_scale
+from cudnncompat.build.signs import port_sign
 from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import Names, last_name
 from cudnncompat.languages.python.values import Kind, Parts, Value
@@ -18,7 +19,6 @@ from cudnncompat.packs.getters import getters
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import Support
 from cudnncompat.preprocessor.expression import Node
-from cudnncompat.project.build_signs import port_sign
 from cudnncompat.project.project import Project
 
 # Words that leave a name's meaning as it is, unlike "driver", "minimum" or "target".

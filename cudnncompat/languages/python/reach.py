@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from cudnncompat.analysis.dead.expressions import holds
-from cudnncompat.analysis.reach.project_model import ProjectModel
 from cudnncompat.languages.python import proposals, statements
 from cudnncompat.languages.python.lowering import Lowering
 from cudnncompat.languages.python.module import Module
 from cudnncompat.languages.python.names import Names
 from cudnncompat.packs.getters import getters
 from cudnncompat.packs.version_set import Version
+from cudnncompat.reach.project_model import ProjectModel
 
 _MAY_BE_A_VERSION = re.compile(r"(?i)ver(?:sion|_|\b)|major|minor|release|nvcc|support|has_|avail")
 

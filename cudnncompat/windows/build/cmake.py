@@ -4,11 +4,11 @@ import posixpath
 import re
 from functools import cached_property
 
+from cudnncompat.build.cmake.build import build_of
+from cudnncompat.build.cmake.conditions import Atom, Condition, evaluate, given, or_, symbol_name
+from cudnncompat.build.cmake.records import Call
+from cudnncompat.build.cmake.values import Item
 from cudnncompat.memo import memoized
-from cudnncompat.project.cmake.build import build_of
-from cudnncompat.project.cmake.conditions import Atom, Condition, evaluate, given, or_, symbol_name
-from cudnncompat.project.cmake.records import Call
-from cudnncompat.project.cmake.values import Item
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import extension, inside, parent
 from cudnncompat.project.project import Project

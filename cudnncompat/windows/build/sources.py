@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cudnncompat.build import msbuild
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import file_name, inside, is_cmake, is_unit, parent
 from cudnncompat.project.project import Project
-from cudnncompat.windows.build import msbuild, scripts
+from cudnncompat.windows.build import scripts
 from cudnncompat.windows.compilers import table
 
 if TYPE_CHECKING:

@@ -5,14 +5,14 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
+from cudnncompat.cpp.braces import Namespace
+from cudnncompat.cpp.index import NameIndex, Occurrence
+from cudnncompat.cpp.overloads import parameters
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.top_level import Layout, UsingDirective, shared_depth
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
-from cudnncompat.windows.lookup.index import NameIndex, Occurrence
-from cudnncompat.windows.lookup.overloads import parameters
-from cudnncompat.windows.lookup.scopes import Declaration, Location
-from cudnncompat.windows.prefilter.braces import Namespace
 from cudnncompat.windows.prefilter.compiled_with import Neighbourhood, Roots
-from cudnncompat.windows.prefilter.top_level import Layout, UsingDirective, shared_depth
 
 MAX_SIMILAR_UNITS = 2
 

@@ -3,10 +3,10 @@
 import re
 from functools import cached_property, lru_cache
 
+from cudnncompat.cpp.braces import Namespace
+from cudnncompat.cpp.index import NameIndex
+from cudnncompat.cpp.top_level import UsingDirective
 from cudnncompat.memo import memoized
-from cudnncompat.windows.lookup.index import NameIndex
-from cudnncompat.windows.prefilter.braces import Namespace
-from cudnncompat.windows.prefilter.top_level import UsingDirective
 
 Roots = frozenset[str]
 # The last name of a namespace that is opened, or else of one with the alias that it is given.

@@ -1,0 +1,272 @@
+"""What CMake's own commands do to variables."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from cudnncompat.build.cmake.conditions import (
+    ALWAYS,
+    ANYTHING,
+    NEVER,
+    Condition,
+    and_,
+    atom,
+    compare,
+    is_known,
+    not_,
+    or_,
+)
+from cudnncompat.build.cmake.invocation import Invocation, give_away
+from cudnncompat.build.cmake.records import Call
+from cudnncompat.build.cmake.targets import TARGET_COMMANDS, new_target
+from cudnncompat.build.cmake.values import (
+    Item,
+    Origin,
+    Value,
+    computed,
+    initial,
+    listed,
+    merged,
+    scalar,
+    under,
+    unknown,
+)
+from cudnncompat.project.paths import is_cpp
+
+_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NEW_TARGET = re.compile(r"(?:cuda_|hip_)?add_(?:library|executable)|\w+_add_module")
+# These neither set a variable nor compile a source.
+_INERT = re.compile(
+    r"message|install|source_group|mark_as_advanced|add_test|add_dependencies|add_subdirectory"
+    r"|include|cmake_policy|cmake_minimum_required|\w*(?:include|link)_directories"
+    r"|set_tests_properties|find_package_handle_standard_args|set_package_properties"
+)
+_VERSION_SUFFIXES = ("", "_MAJOR", "_MINOR", "_PATCH", "_STRING")
+
+
+def perform(call: Invocation, files: Sequence[str]) -> None:
+    """`files` are the project's sources, in order, for globs."""
+    name = call.command.name
+    if name not in ("set", "list", "string"):
+        origin = Origin(call.path, call.command.start, call.command.end)
+        call.records.calls.append(
+            Call(name, call.items(), call.reach, origin, call.directory.folder)
+        )
+    if name == "file" and call.word(0) in ("GLOB", "GLOB_RECURSE"):
+        _glob(call, files)
+    elif name == "aux_source_directory":
+        found = _matching(files, call.located(call.word(0)) + "/*.c*", False)
+        _append(call, call.word(1), map(Item, found))
+    elif call.values and not _INERT.fullmatch(name):
+        (new_target if _NEW_TARGET.fullmatch(name) else _COMMANDS.get(name, _other))(call)
+
+
+def _other(call: Invocation) -> None:
+    """A command that is not modelled may set any variable it names, and compile any source."""
+    items = call.items()
+    for name in dict.fromkeys(item.text for item in items if _NAME.fullmatch(item.text)):
+        if not is_cpp(name):
+            items += call.variables.get(name).items if call.variables.is_set(name) else ()
+            call.variables.forget(name)
+    give_away(call, items)
+
+
+def _set(call: Invocation) -> None:
+    name, words = call.word(0), call.command.words
+    end = next((at for at, word in enumerate(words) if word in ("CACHE", "PARENT_SCOPE")), None)
+    values, variables = call.values[1:end], call.variables
+    name = name.replace("ENV{", "ENV:").rstrip("}") if name.startswith("ENV{") else name
+    if not name or not is_known(name):
+        give_away(call, call.items(1))
+        return
+    items = (item for value in values for item in value.items if item.text)
+    value = values[0] if len(values) == 1 else listed(items) if values else variables.get(name, 0)
+    if end is None:
+        variables.set(name, value)
+    elif words[end] == "PARENT_SCOPE":
+        variables.set_in_parent(name, value)
+    elif call.command.name == "unset":
+        variables.set_in_cache(name, computed(name))
+    elif "FORCE" in words[end:] or "INTERNAL" in words[end:]:
+        variables.set_in_cache(name, value)
+    else:
+        call.records.options.setdefault(name, value)
+        if name not in variables.scopes[0]:
+            is_given = atom("DEFINED", f"${{{name}}}")
+            # A switch stays one symbol, since its default says little about a build.
+            kept = words[end + 1 :][:1] == ["BOOL"]
+            variables.set_in_cache(
+                name, initial(name) if kept else merged(is_given, initial(name), value)
+            )
+
+
+def _option(call: Invocation) -> None:
+    call.records.options.setdefault(
+        call.word(0), call.values[2] if call.values[2:] else scalar("OFF")
+    )
+    if call.variables.is_set(call.word(0)):
+        call.variables.set_in_cache(call.word(0), initial(call.word(0)))
+
+
+def _append(call: Invocation, name: str, items: Iterable[Item]) -> None:
+    old = (item for item in call.variables.get(name).items if item.text)
+    call.variables.set(name, Value(listed((*old, *items)).items))
+
+
+def _list(call: Invocation) -> None:
+    action, name = call.word(0), call.word(1)
+    old, items = call.variables.get(name).items, call.items(2)
+    if not name or not is_known(name):
+        give_away(call, items)
+    elif action in ("APPEND", "PREPEND", "INSERT"):
+        _append(call, name, items[action == "INSERT" :])
+    elif action == "REMOVE_ITEM":
+        removed: dict[str, Condition] = {}
+        for item in items:
+            removed[item.text] = or_(removed.get(item.text, NEVER), item.condition)
+        # An unknown item may be any of them.
+        vague = [and_(item.condition, unknown()) for item in items if not is_known(item.text)]
+        kept = (under(not_(or_(removed.get(item.text, NEVER), *vague)), [item]) for item in old)
+        call.variables.set(name, Value(tuple(item for items in kept for item in items)))
+    elif action == "FILTER":
+        stay = []
+        for item in old:
+            found = compare("MATCHES", item.text, call.word(4)) if call.word(4) else None
+            if found is None or found == (call.word(2) == "INCLUDE"):
+                stay += under(unknown() if found is None else ALWAYS, [item])
+        call.variables.set(name, Value(tuple(stay)))
+    elif action == "TRANSFORM" and call.word(2) == "PREPEND" and len(call.values) == 4:
+        prefix = call.word(3) or ANYTHING + "/"
+        call.variables.set(name, Value(tuple(i._replace(text=prefix + i.text) for i in old)))
+    elif action in ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST"):
+        result = call.word(len(call.values) - 1)
+        call.variables.set(result, computed(result))
+    elif action not in ("REMOVE_DUPLICATES", "SORT", "REVERSE"):
+        _other(call)
+
+
+def _string(call: Invocation) -> None:
+    action = call.word(0)
+    if action in ("APPEND", "PREPEND"):
+        _append(call, call.word(1), call.items(2))
+    elif action == "REPLACE" and {call.word(1), call.word(2)} <= {"", " "} and call.values[4:]:
+        # A list of flags becomes a string, or the reverse.
+        if {call.command.words[1], call.command.words[2]} == {";", " "}:
+            call.variables.set(call.word(3), Value(tuple(call.items(4))))
+        else:
+            _other(call)
+    elif action in ("TOUPPER", "TOLOWER") and call.values[2:]:
+        change = str.upper if action == "TOUPPER" else str.lower
+        vague = computed(call.word(2)).items[0].text
+        items = (
+            i._replace(text=change(i.text) if is_known(i.text) else vague)
+            for i in call.values[1].items
+        )
+        call.variables.set(call.word(2), Value(tuple(items), call.values[1].is_scalar))
+    elif action == "COMPARE" and len(call.values) == 5:
+        # These compare as text, but people use them on version numbers all the same.
+        holds = atom("STR" + call.word(1), call.word(2) or ANYTHING, call.word(3) or ANYTHING)
+        call.variables.set(call.word(4), merged(holds, scalar("1"), scalar("0")))
+    else:
+        _other(call)
+
+
+def _glob(call: Invocation, files: Sequence[str]) -> None:
+    found: list[Item] = []
+    for item in call.items(2):
+        pattern = call.located(item.text)
+        paths = _matching(files, pattern, call.word(0) == "GLOB_RECURSE")
+        if not is_known(pattern):
+            paths = iter([re.sub(r"[*?]|/\.\.", ANYTHING, item.text)])
+        found += (item._replace(text=path) for path in paths)
+    if "RELATIVE" in call.command.words:
+        base = call.located(call.word(call.command.words.index("RELATIVE") + 1)) + "/"
+        found = [item._replace(text=item.text.removeprefix(base)) for item in found]
+    # It may also match files that are no sources.
+    call.variables.set(call.word(1), Value((*found, *computed(call.word(1)).items)))
+
+
+def _matching(files: Sequence[str], pattern: str, recurse: bool) -> Iterator[str]:
+    prefix = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0] + "/"
+    *folders, name = pattern.split("/")
+    for path in files[bisect_left(files, prefix) :]:
+        if not path.startswith(prefix):
+            break
+        depth = path.count("/")
+        if depth == len(folders) or (recurse and depth > len(folders)):
+            *above, own = path.split("/")
+            if fnmatchcase(own, name) and all(map(fnmatchcase, above, folders)):
+                yield path
+
+
+def _parse_arguments(call: Invocation) -> None:
+    """cmake_parse_arguments: each keyword gets the items up to the next one."""
+    values, items = call.values[:4], call.items(4)
+    if call.word(0) == "PARSE_ARGV":
+        values, items = call.values[2:6], list(call.variables.get("ARGN").items)
+    if len(values) < 4 or not values[0].text:
+        return _other(call)
+    switches, *others = ([item.text for item in value.items if item.text] for value in values[1:])
+    found: dict[str, list[Item]] = {word: [] for word in (*others[0], *others[1])}
+    current = found["UNPARSED_ARGUMENTS"] = []
+    for item in items:
+        if item.text in found:
+            current = found[item.text]
+        elif item.text not in switches:
+            current.append(item)
+    is_plain = all(is_known(item.text) for item in items)
+    for word in switches:
+        given = or_(
+            *(i.condition for i in items if i.text == word), NEVER if is_plain else unknown()
+        )
+        call.variables.set(
+            f"{values[0].text}_{word}", merged(given, scalar("TRUE"), scalar("FALSE"))
+        )
+    for word, own in found.items():
+        name = f"{values[0].text}_{word}"
+        call.variables.set(name, listed(own) if own else computed(name))
+    return None
+
+
+def _find_package(call: Invocation) -> None:
+    name, variables = call.word(0), call.variables
+    words = [item.text for item in call.items() if item.condition is ALWAYS]
+    prefix = name.lower() + "_"
+    old = {key: variables.get(key) for key in (f"{name}_VERSION{end}" for end in _VERSION_SUFFIXES)}
+    for key in [key for scope in variables.scopes for key in scope]:
+        if key.lower().startswith(prefix) and not re.search("FLAGS|ARCH|SOURCES|SRC", key.upper()):
+            variables.set(key, computed(key))
+    found = ALWAYS if "REQUIRED" in words else atom("TRUE", computed(f"{name}_FOUND").items[0].text)
+    for key in {f"{name}_FOUND", f"{name.upper()}_FOUND"}:
+        variables.set(key, merged(found, scalar("TRUE"), scalar("FALSE")))
+    for key in old:
+        variables.set(key, merged(found, initial(key + "@"), computed(key + "?")))
+
+
+def _enable_language(call: Invocation) -> None:
+    if call.command.name == "project":
+        for name in ("PROJECT_SOURCE_DIR", f"{call.word(0)}_SOURCE_DIR"):
+            call.variables.set(name, scalar(call.directory.folder))
+        call.variables.set("PROJECT_NAME", call.values[0])
+    for item in call.items(call.command.name == "project"):
+        for suffix in (
+            ("COMPILER_VERSION", "COMPILER_TOOLKIT_VERSION") if item.text.isupper() else ()
+        ):
+            name = f"CMAKE_{item.text}_{suffix}"
+            value = merged(item.condition, initial(name + "@"), call.variables.get(name))
+            call.variables.set(name, value)
+
+
+_COMMANDS = {
+    "set": _set,
+    "unset": _set,
+    "option": _option,
+    "list": _list,
+    "string": _string,
+    "cmake_parse_arguments": _parse_arguments,
+    "find_package": _find_package,
+    "project": _enable_language,
+    "enable_language": _enable_language,
+    **TARGET_COMMANDS,
+}

@@ -1,0 +1,1 @@
+"""The model of C++: syntax, layout, scopes, names and types."""

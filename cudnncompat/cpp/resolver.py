@@ -1,0 +1,355 @@
+"""`Resolver`: name lookup in one unit, as the standard has it and as MSVC may do it."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from enum import Enum
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
+
+from cudnncompat.cpp.braces import Namespace
+from cudnncompat.cpp.declarators import CLASSES
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.top_level import UsingDirective, shared_depth, split_name
+from cudnncompat.cpp.units import Declared, Position, Unit
+from cudnncompat.memo import memoized
+from cudnncompat.windows.branches import ReachingBuilds
+
+_END: Position = (1 << 62,)
+_QUALIFIERS = ("class", "alias", "import", "namespace", "namespace alias", "opaque", "system")
+
+
+class LookupMode(Enum):
+    STANDARD = 0
+    # The body of a template sees all of the unit, since it is parsed only when it is used.
+    LATE = 1
+    # As LATE, and every using-directive in the unit also acts on every place, from the
+    # innermost namespace that is around both.
+    LEAKY = 2
+
+
+class OpenNamespace(NamedTuple):
+    """A using-directive in `scope` that opens `target`."""
+
+    loc: Location
+    scope: Namespace
+    target: Namespace
+    position: Position
+    reach: ReachingBuilds
+
+
+class Visible(NamedTuple):
+    """A declaration that lookup finds, with the directive that shows it, if it needs one."""
+
+    placed: Declared
+    via: OpenNamespace | None
+    reach: ReachingBuilds
+
+
+class LookupResult(NamedTuple):
+    """Either declarations in a block or a class, or those of the namespace `depth` levels deep.
+
+    The result is not `sure` if a base class that cannot be seen might declare the name.
+    """
+
+    inner: Sequence[Declaration] = ()
+    visible: Sequence[Visible] = ()
+    depth: int = -1
+    sure: bool = True
+
+
+class Referent(NamedTuple):
+    """What a possibly qualified name stands for. `path` is its full name, if it has one."""
+
+    declarations: Sequence[Declaration]
+    path: tuple[str, ...]
+
+
+class Resolver:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self._directives: list[OpenNamespace] | None = None
+        self._targets: dict[tuple[object, ...], Namespace] = {}
+        self._depth = 0
+
+    def find(
+        self,
+        name: str,
+        loc: Location,
+        view: LookupMode = LookupMode.STANDARD,
+        *,
+        qualifier: bool = False,
+        system: Sequence[Declared] = (),
+    ) -> LookupResult:
+        """Look up an unqualified name. A `qualifier` is one before `::`, so only a scope will do.
+
+        `system` has the declarations of that name in headers outside the project.
+        """
+        inner = [
+            declared
+            for declared in loc.local(name)
+            if not qualifier or declared.kind in _QUALIFIERS
+        ]
+        if inner:
+            return LookupResult(inner)
+        chain, classes, sure = self._context(loc)
+        for owner in classes:
+            members, known = self.members(owner, name)
+            if inner := [m for m in members if not qualifier or m.kind in _QUALIFIERS]:
+                return LookupResult(inner)
+            sure = sure and known
+        late = view is not LookupMode.STANDARD and loc.in_template
+        limit = _END if late else self.unit.position(loc)
+        here = self.unit.reach(loc)
+        runs = [*self._runs(name, qualifier), *([entry] for entry in system)]
+        if not any(run[0].position < limit for run in runs):
+            return LookupResult(sure=sure)
+        opened = self._opened(loc, chain, limit)
+        best = -1
+        visible: list[Visible] = []
+        for run in runs:
+            _, _, namespace, position, own = run[0]
+            is_hidden = len(namespace) > len(chain) and namespace not in opened
+            if (is_hidden and view is not LookupMode.LEAKY) or position >= limit:
+                continue
+            depth, via = opened.get(namespace, (-1, None))
+            if chain[: len(namespace)] == namespace:
+                depth, via = len(namespace), None
+            elif (
+                depth < 0
+                and view is LookupMode.LEAKY
+                and (via := self._leak(namespace, limit, here))
+            ):
+                depth = min(shared_depth(via.scope, namespace), shared_depth(chain, namespace))
+            if (
+                depth >= 0
+                and depth >= best
+                and (reach := here & own & via.reach if via else here & own).builds
+            ):
+                if depth > best:
+                    best, visible = depth, []
+                visible += [Visible(entry, via, reach) for entry in run if entry.position < limit]
+        return LookupResult((), visible, best, sure)
+
+    @memoized
+    def _runs(self, name: str, qualifier: bool) -> list[list[Declared]]:
+        """A name's declarations, with neighbours together that lookup cannot tell apart."""
+        found = (e for e in self.unit.declarations(name) if not qualifier or e.kind in _QUALIFIERS)
+        return [list(run) for _, run in groupby(found, attrgetter("namespace", "reach"))]
+
+    def _context(self, loc: Location) -> tuple[Namespace, list[Declaration], bool]:
+        """The namespace and the classes that a place belongs to, and whether all are known."""
+        chain = self.unit.namespace(loc)
+        classes = [
+            Declaration("class", outer.at(node), node)
+            for outer, node in loc.around
+            if node.type in CLASSES and (body := node.child_by_field_name("body"))
+            if outer.node and body.start_byte <= outer.node.start_byte
+        ]
+        if not loc.owner:
+            return chain, classes, True
+        names, where = loc.owner
+        known = True
+        for length in range(1, len(names) + 1):
+            meaning = self.meaning(names[:length], where, qualifier=True)
+            if found := [declared for declared in meaning.declarations if declared.kind == "class"]:
+                classes += found
+                chain = self.unit.namespace(found[0].loc)
+            elif meaning.declarations and meaning.declarations[0].kind == "namespace":
+                chain = meaning.path
+            else:
+                known = known and names[:length] == ("",)
+        return chain, classes, known
+
+    def members(self, owner: Declaration, name: str) -> tuple[list[Declaration], bool]:
+        """A class's members of a name, its bases' too; and whether every base is visible."""
+        node, fragment = owner.type, owner.loc.fragment
+        body = node.child_by_field_name("body") if node else None
+        if not node or not body or not fragment:
+            return [], True
+        if own := fragment.members(body).get(name) or fragment.members(node).get(name):
+            return own, True
+        known = True
+        for clause in (child for child in node.named_children if child.type == "base_class_clause"):
+            for base in clause.named_children:
+                if base.type == "access_specifier" or self._depth > 12:
+                    continue
+                self._depth += 3
+                try:
+                    found = self.classes(split_name(base.text or b""), owner.loc.at(base))
+                    results = [
+                        self.members(declared, name) for declared in found if declared.type != node
+                    ]
+                finally:
+                    self._depth -= 3
+                if inherited := [member for members, _ in results for member in members]:
+                    return inherited, True
+                known = known and bool(found) and all(seen for _, seen in results)
+        return [], known
+
+    def classes(self, names: tuple[str, ...], loc: Location) -> list[Declaration]:
+        """The definitions of the class that a name stands for, through any aliases."""
+        for _ in range(8):
+            found = self.meaning(names, loc, qualifier=True).declarations
+            if not found or found[0].kind != "alias" or not found[0].type:
+                return [declared for declared in found if declared.kind == "class"]
+            names, loc = (split_name(found[0].type.text or b""), found[0].loc.at(found[0].type))
+        return []
+
+    def meaning(
+        self, names: tuple[str, ...], loc: Location, *, qualifier: bool = False
+    ) -> Referent:
+        """By the standard, and through using-declarations. An unknown name keeps its spelling."""
+        if self._depth > 24 or loc.home.layout not in self.unit.entries:
+            return Referent((), names)
+        self._depth += 1
+        try:
+            meaning = Referent((), ())
+            for index, name in enumerate(names):
+                if index:
+                    meaning = self._inside(meaning, name)
+                elif name:
+                    found = self.find(name, loc, qualifier=qualifier or len(names) > 1)
+                    placed = [seen.placed for seen in found.visible]
+                    meaning = (
+                        Referent(found.inner, (name,)) if found.inner else _of(placed, (name,))
+                    )
+                meaning = self._followed(meaning)
+            return meaning
+        finally:
+            self._depth -= 1
+
+    def _followed(self, meaning: Referent) -> Referent:
+        found = meaning.declarations
+        if found and all(declared.kind in ("import", "namespace alias") for declared in found):
+            target = found[0].type
+            assert target
+            return self.meaning(split_name(target.text or b""), found[0].loc.at(target))
+        return meaning
+
+    def imported(self, declaration: Declaration) -> Namespace | None:
+        """The namespace that a using-declaration takes its name from, if that is what it is."""
+        if declaration.kind != "import" or not declaration.type:
+            return None
+        names = split_name(declaration.type.text or b"")[:-1]
+        return self.meaning(names, declaration.loc.at(declaration.type), qualifier=True).path
+
+    def _inside(self, scope: Referent, name: str) -> Referent:
+        path = (*scope.path, name)
+        if scope.declarations and scope.declarations[0].kind != "namespace":
+            owners = [declared for declared in scope.declarations if declared.kind == "class"]
+            return Referent(
+                [m for declared in owners for m in self.members(declared, name)[0]], path
+            )
+        searched = [scope.path]
+        declared = self.unit.declarations(name)
+        for namespace in searched:
+            if found := [entry for entry in declared if entry.namespace == namespace]:
+                return _of(found, path)
+            targets = (using.target for using in self.directives if using.scope == namespace)
+            searched += [target for target in dict.fromkeys(targets) if target not in searched]
+        return Referent((), path)
+
+    @property
+    def directives(self) -> list[OpenNamespace]:
+        """Those at namespace scope. Each is resolved with the help of those before it."""
+        if self._directives is None:
+            self._directives = []
+            depth, self._depth = self._depth, 0
+            seen = set()
+            for _, using in self.unit.usings:
+                if not using.is_local:
+                    loc = Location(using.layout, using.offset)
+                    # Headers repeat the same directive by the hundred.
+                    key = using.names, self.unit.namespace(loc), self.unit.reach(loc)
+                    if key[2].builds and key not in seen:
+                        seen.add(key)
+                        self._directives.append(self._directive(using.names, loc))
+            self._depth = depth
+        return self._directives
+
+    def _directive(self, names: tuple[str, ...], loc: Location) -> OpenNamespace:
+        unit = self.unit
+        key = loc.layout, loc.offset, loc.home.layout, loc.home.offset
+        if key not in self._targets:
+            self._targets[key] = self.meaning(names, loc, qualifier=True).path
+        target = self._targets[key]
+        return OpenNamespace(loc, unit.namespace(loc), target, unit.position(loc), unit.reach(loc))
+
+    def _opened(
+        self, loc: Location, chain: Namespace, limit: Position
+    ) -> dict[Namespace, tuple[int, OpenNamespace | None]]:
+        """For each namespace that is open at a place, how deep its names appear, and why."""
+        known = bisect_left(self.directives, limit, key=lambda using: using.position)
+        inner = tuple(self._directive(*using)._replace(scope=chain) for using in loc.usings)
+        return self._opened_by(chain, known, inner, self.unit.reach(loc))
+
+    @memoized
+    def _opened_by(
+        self, chain: Namespace, known: int, inner: tuple[OpenNamespace, ...], here: ReachingBuilds
+    ) -> dict[Namespace, tuple[int, OpenNamespace | None]]:
+        outer: dict[Namespace, list[OpenNamespace]] = {}
+        for using in self.directives[:known]:
+            outer.setdefault(using.scope, []).append(using)
+        around = [d for depth in range(len(chain) + 1) for d in outer.get(chain[:depth], ())]
+        opened: dict[Namespace, tuple[int, OpenNamespace | None]] = {}
+        for first in (*around, *inner):
+            reached, seen = [first] if (here & first.reach).builds else [], set()
+            for using in reached:
+                depth = shared_depth(first.scope, using.target)
+                if depth > opened.get(using.target, (-1, None))[0]:
+                    opened[using.target] = depth, using._replace(reach=using.reach & first.reach)
+                if using.target not in seen:
+                    seen.add(using.target)
+                    reached += outer.get(using.target, ())
+        return opened
+
+    def _leak(
+        self, namespace: Namespace, limit: Position, here: ReachingBuilds
+    ) -> OpenNamespace | None:
+        for using in self._opening(namespace):
+            if using.position < limit and (here & using.reach).builds:
+                return using
+        return None
+
+    @cached_property
+    def _usings_by_name(self) -> dict[str, list[tuple[Position, UsingDirective]]]:
+        """By the last name that they open; those that may name an alias are under ""."""
+        found: dict[str, list[tuple[Position, UsingDirective]]] = {}
+        for entry in self.unit.usings:
+            found.setdefault(entry[1].names[-1], []).append(entry)
+        found[""] = [entry for name in found if self._is_alias(name) for entry in found[name]]
+        return found
+
+    @memoized
+    def _is_alias(self, name: str) -> bool:
+        listed = self.unit.index.listed(name.encode("latin-1"), functions=False).values()
+        layouts = self.unit.entries.keys() & (
+            layout for group in listed for layout in group.values()
+        )
+        plain = all(name in layout.namespaces for layout in layouts)
+        return not plain and any(
+            entry.kind == "namespace alias" for entry in self.unit.declarations(name)
+        )
+
+    @memoized
+    def _opening(self, namespace: Namespace) -> list[OpenNamespace]:
+        """The directives anywhere that open a namespace, less those that repeat an earlier one."""
+        found: dict[tuple[object, ...], OpenNamespace] = {}
+        usings = self._usings_by_name
+        named = usings.get(namespace[-1], []) if namespace else []
+        for _, using in sorted(named + usings[""], key=itemgetter(0)):
+            bare = Location(using.layout, using.offset)
+            key = using.names, self.unit.namespace(bare), self.unit.reach(bare)
+            if key[2].builds and key not in found:
+                index = self.unit.index
+                loc = index.location(using.layout, using.offset) if using.is_local else bare
+                if loc and (resolved := self._directive(using.names, loc)).target == namespace:
+                    found[key] = resolved
+        return list(found.values())
+
+
+def _of(placed: Sequence[Declared], otherwise: tuple[str, ...]) -> Referent:
+    path = (*placed[0].namespace, placed[0].name) if placed else otherwise
+    return Referent([entry.declaration for entry in placed if entry.declaration], path)

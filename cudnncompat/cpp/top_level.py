@@ -1,0 +1,105 @@
+"""`Layout`: a file's top-level statements, the names they declare, and the builds that see them."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.braces import Namespace, TopLevel
+from cudnncompat.preprocessor.tree import Arm, Tree
+from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.windows.branches import BranchBuilds, ReachingBuilds
+
+_DIRECTIVE = re.compile(rb"using\s+namespace\b([\w\s:]+);")
+_PARENTHESES = re.compile(rb"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)")
+_ANGLES = re.compile(rb"<(?:[^<>;{}]++|<(?:[^<>;{}]++|<[^<>;{}]*+>)*+>)*+>")
+_USING = re.compile(rb"using\s[\w\s:]*::\s*(\w+)\s*;")
+# These two read the text backwards, since a search for a bracket is far quicker than for a word.
+_FUNCTION = re.compile(rb"\(\s*+(\w++)(?!\s*::)")
+_NOUN = re.compile(rb"[{};=,\[:](?<!::)\s*+(?:lanif\s+)?(\w++)(?!\s*::)")
+
+
+class UsingDirective(NamedTuple):
+    """A using-directive. `names` starts with an empty one if it is written from `::`."""
+
+    layout: "Layout"
+    offset: int
+    names: tuple[str, ...]
+    scope: Namespace
+    is_local: bool
+
+
+class Layout(TopLevel):
+    """One file, as Windows compiles it."""
+
+    def __init__(
+        self, path: str, tree: Tree, branches: BranchBuilds, windows: int, macros: MacroIndex
+    ) -> None:
+        self.path = path
+        self.tree = tree
+        self._branches = branches
+        self._windows = windows
+        super().__init__(syntax.flatten(tree, self._rank), macros)
+
+    def _rank(self, arm: Arm) -> int:
+        """Taking the branches for undefined macros keeps the choices in one file consistent."""
+        builds, tests = self._branches.of(self.path, self.tree, arm)
+        outer = self._branches.of(self.path, self.tree, arm.parent).tests
+        return 0 if not builds & self._windows else 1 if any(p for _, p in tests - outer) else 2
+
+    def reach(self, offset: int) -> ReachingBuilds:
+        return self._branches.of(self.path, self.tree, self.tree.arm_at(offset))
+
+    @cached_property
+    def usings(self) -> list[UsingDirective]:
+        return [
+            UsingDirective(
+                self, at, split_name(found[1]), self.namespace_at(at), self.in_braces(at)
+            )
+            for found in _DIRECTIVE.finditer(self.code if self.is_sound else b"")
+            for at in [found.start()]
+        ]
+
+    @cached_property
+    def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
+        """For each namespace, the likely names of its functions, and of its types and values."""
+        texts: dict[Namespace, list[bytes]] = {}
+        for statement in self.statements:
+            texts.setdefault(statement.namespace, []).append(self.outside(statement))
+        return {key: names_in(b"".join(pieces)) for key, pieces in texts.items()}
+
+    def may_declare(self, name: bytes) -> bool:
+        """In a statement, that is, and not as a namespace."""
+        return any(name in names for both in self.declared.values() for names in both)
+
+
+def names_in(text: bytes) -> tuple[set[bytes], set[bytes]]:
+    """A superset of the functions that some statements declare, and of their other names."""
+    backwards = _ANGLES.sub(b" ", _PARENTHESES.sub(b"( ", without_comparisons(text)))[::-1]
+    imported = set(_USING.findall(text))
+    functions, nouns = (
+        {name[::-1] for name in set(pattern.findall(backwards))} for pattern in (_FUNCTION, _NOUN)
+    )
+    return functions | imported, nouns | imported
+
+
+def without_comparisons(code: bytes) -> bytes:
+    """In `enable_if<N >= 3>`, the `>=` would be taken for the end of the arguments."""
+    return code.replace(b" >= ", b" == ").replace(b" <= ", b" == ")
+
+
+def shared_depth(one: Namespace, other: Namespace) -> int:
+    depth = 0
+    while depth < len(one) and depth < len(other) and one[depth] == other[depth]:
+        depth += 1
+    return depth
+
+
+def split_name(text: bytes) -> tuple[str, ...]:
+    """The parts of a qualified name, without template arguments."""
+    while b"<" in text:
+        text, count = re.subn(rb"<[^<>]*>", b"", text)
+        if not count:
+            break
+    parts = text.decode("latin-1").split("::")
+    return tuple([(part.split() or [""])[-1] for part in parts])

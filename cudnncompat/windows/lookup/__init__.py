@@ -1,1 +1,0 @@
-"""C++ name lookup, as the standard has it and as MSVC does it."""

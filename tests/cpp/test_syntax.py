@@ -1,0 +1,33 @@
+"""Masking lets tree-sitter read code that is full of macros, and moves nothing."""
+
+import pytest
+
+from cudnncompat.cpp import syntax
+from cudnncompat.project.discovery import list_project
+from cudnncompat.project.project import Project
+
+MACROS = """#define HOT inline __attribute__((always_inline)) __device__
+#define ALIGNED(n) __declspec(align(n))
+#define Export
+"""
+READABLE = {
+    "attributes": "HOT Export float f(ALIGNED(8) float x) { return mark(x); }",
+    "unseen attribute": "class LIB_API A { LIB_INLINE static int f() { return mark(); } };",
+    "bare lines": "PUSH_WARNINGS\nDECLARE_IT(a, b)\nvoid f() {\n  SWITCH_T(T, { mark(); })\n}\n",
+    "string macro": 'void f() { log("a" FILE_AND_LINE, mark()); }',
+    "literals": 'void f() { g(R"x(")} {)x", \'}\', L"\\"", u8R"(a)"); /* { */ mark(); }',
+    "cut arms": "void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\nmark(); } }\n",
+    "whole arms": "void f() {\n#if A\ng();\n#else\nmark();\n#endif\n}\n",
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", READABLE)
+def test_parses_cleanly_at_the_same_offsets(project, name, newline):
+    text = (MACROS + READABLE[name]).replace("\n", newline)
+    root = project.write({"a.cu": text}).root.as_posix()
+    files = Project(root, list_project(root))
+    parsed = syntax.parse(syntax.flatten(files.tree(root + "/a.cu")), files.macros)
+    assert not parsed.root.has_error
+    calls = [each.start_byte for each in syntax.walk(parsed.root) if each.type == "call_expression"]
+    assert text.index("mark(") in calls
