@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 import cudnncompat
 from cudnncompat.analysis.api.calls import by_count
-from cudnncompat.packs.api.changes import Form
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.api.index import Api, apis_of
+from cudnncompat.packs.api.table import Form
 from cudnncompat.packs.loader import builtin
 
 HEADERS = {

@@ -16,13 +16,13 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
-from api_tables import changes, downloads, full
-from api_tables.headers import Recipe, Release, macro_values, read_release
+from api_tables import downloads
+from api_tables.headers import Recipe, macro_values, read_release
+from api_tables.history import History
 
 from cudnncompat.analysis.api.targets import decode
 from cudnncompat.errors import UsageError
-from cudnncompat.packs.api.changes import ChangeTable
-from cudnncompat.packs.api_table import ApiTable, api_table
+from cudnncompat.packs.api.table import ApiTable
 from cudnncompat.packs.loader import builtin
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.table import data_path
@@ -57,18 +57,6 @@ def version_in(folder: Path, pack: Pack, more: list[Path]) -> Version:
     raise UsageError(f"the headers do not define {pack.title}'s version macros")
 
 
-def extend_full(table: ApiTable, version: Version, release: Release, check: bool) -> int:
-    """Returns how many rows differ."""
-    samples, rows = full.extended(table, version, full.facts_of(release))
-    changed = [row for row in rows if row != table.rows.get(row["name"])]
-    for row in changed if version in table.samples else ():
-        print("\t".join(row.values()))
-    if not check:
-        Path(table.path).write_bytes(full.text_of(table, samples, rows).encode())
-    dropped = table.rows.keys() - {row["name"] for row in rows}
-    return len(changed) + len(dropped) + (version not in table.samples)
-
-
 def run(arguments: argparse.Namespace, work: Path) -> int:
     pack = builtin(arguments.pack)
     recipes: dict[str, Recipe] = {
@@ -87,27 +75,25 @@ def run(arguments: argparse.Namespace, work: Path) -> int:
     for name, recipe in recipes.items():
         release = read_release(folder, recipe, more)
         print(f"{name} {spell(version, 2)}: {len(release.declarations)} declarations")
-        if pack.api_table:
-            table = ApiTable(arguments.table) if arguments.table else api_table(pack)
-            differing += extend_full(table, version, release, arguments.check)
-            continue
-        path = Path(arguments.table or data_path(f"api/tables/{name}.tsv"))
-        old = ChangeTable(str(path)) if path.exists() else None
-        if old and (arguments.check or version <= old.samples[-1]):
-            for row in changes.differences(old, version, release):
+        path = Path(arguments.table or data_path(pack.api_table or f"api/tables/{name}.tsv"))
+        history = History(ApiTable(str(path)) if path.exists() else None, bool(pack.api_table))
+        # A table of changes can only grow at its end, since it lacks what older releases had.
+        newest = None if history.complete else max(history.samples, default=None)
+        if arguments.check or (newest and version <= newest):
+            for row in history.differences(version, release):
                 print("  differs:", *row)
                 differing += 1
             continue
-        history = changes.History([], {}, {})
-        if old:
-            newest = arguments.previous or spell(old.samples[-1], 2)
-            previous = headers_of(pack.name, newest, components, work)
-            if version_in(previous, pack, more)[:2] != old.samples[-1][:2]:
-                raise UsageError(f"--previous must have the headers of {spell(old.samples[-1], 2)}")
-            history = changes.history_of(old, read_release(previous, recipe, more))
+        if newest:
+            previous = headers_of(
+                pack.name, arguments.previous or spell(newest, 2), components, work
+            )
+            if version_in(previous, pack, more)[:2] != newest[:2]:
+                raise UsageError(f"--previous must have the headers of {spell(newest, 2)}")
+            history.restore(read_release(previous, recipe, more))
         history.add(padded(version[: pack.parts]), release)
-        path.write_bytes(changes.text_of(history).encode())
-    return int(bool(differing) and (arguments.check or not pack.api_table))
+        path.write_bytes(history.text().encode())
+    return int(bool(differing))
 
 
 def main() -> int:

@@ -10,7 +10,7 @@ from functools import cache
 
 from cudnncompat.build.signs import port_sign
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api_table import api_table
+from cudnncompat.packs.api.table import api_table
 from cudnncompat.packs.pack import Family, Pack, Port, is_flag, matches, stem
 from cudnncompat.packs.policy import Support
 from cudnncompat.project.config import Settings

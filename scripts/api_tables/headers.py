@@ -54,8 +54,10 @@ class Declaration(NamedTuple):
 
 
 class Release(NamedTuple):
+    """What one release's headers declare, and the values of their version macros."""
+
     declarations: frozenset[Declaration]
-    deprecated: frozenset[str]
+    deprecated: frozenset[Declaration]
     macros: dict[str, int]
 
 
@@ -70,11 +72,26 @@ def read_release(folder: Path, recipe: Recipe, more: list[Path]) -> Release:
         found = {
             Declaration(d.name, d.kind if d.kind in ("header", "macro") else "name") for d in found
         }
+    elif recipe["signatures"] == "count":
+        found = _without_types(found)
     wanted = frozenset(d for d in found if reader.is_wanted(d.name))
+    marked = reader.deprecated if recipe.get("deprecations") else set()
     macros: dict[str, int] = {}
     for name, header in recipe.get("macros", {}).items():
         macros |= macro_values(header, [name], reader.folders)
-    return Release(wanted, frozenset(reader.deprecated), macros)
+    return Release(wanted, frozenset(d for d in wanted if d.name in marked), macros)
+
+
+def _without_types(found: set[Declaration]) -> set[Declaration]:
+    """Keep only the number of each function's parameters. A typedef hides a struct of its name."""
+    untagged = {d.name for d in found if d.traits != "tag"}
+    return {
+        d._replace(signature=re.sub(r"[^(), ][^(),]*", "?", d.signature), traits="")
+        if d.kind == "function"
+        else d._replace(signature="")
+        for d in found
+        if d.traits != "tag" or d.name not in untagged
+    }
 
 
 def macro_values(header: str, names: list[str], folders: list[Path]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from tests.support.paths import ROOT
 
 pytest.importorskip("clang.cindex")
 
-COLUMNS = "name kind first last deprecated absent_between param_counts note replacement"
+COLUMNS = "name kind releases sm signature traits deprecated replacement"
 
 
 def headers(folder, version, body):
@@ -34,7 +34,6 @@ def extend(table, *arguments):
 
 def test_releases_can_be_added_in_any_order(tmp_path):
     table = tmp_path / "table.tsv"
-    table.write_text("\t".join(COLUMNS.split()) + "\n")
     common = "struct cudnnThing;\ntypedef void (*cudnnHook_t)(int, int); /* int cudnnNo(); */\n"
     bodies = {
         "1.0.0": "int cudnnRun(int a);\nint cudnnOld(void);\nenum { CUDNN_A = 1, CUDNN_B };",
@@ -48,15 +47,17 @@ def test_releases_can_be_added_in_any_order(tmp_path):
     assert all(extend(table, tmp_path / each, "--check").returncode == 0 for each in bodies)
     lines = [line.replace("\t", " ") for line in table.read_text().splitlines()]
     assert [line for line in lines if not re.search("CUDNN_[MD]|PATCH", line)] == [
-        "# format: 1",
-        "# sampled: 1.0.0 2.1.0 3.0.1",
+        "# format: 3",
+        "# sampled: 1.0 2.1 3.0.1",
         COLUMNS,
-        "CUDNN_A macro 1.0.0 3.0.1 - - - kind 1.0.0:enumerator,3.0.1:macro -",
-        "CUDNN_B enumerator 1.0.0 3.0.1 - 2.1.0 - - -",
-        "cudnnHook_t type 1.0.0 3.0.1 - - - - -",
-        "cudnnOld function 1.0.0 2.1.0 - - 1.0.0:0 - -",
-        "cudnnRun function 1.0.0 3.0.1 3.0.1 - 1.0.0:1,2.1.0:2 - -",
-        "cudnnThing tag 1.0.0 3.0.1 - - - - -",
+        "CUDNN_A enumerator ..2.1",
+        "CUDNN_A macro 3.0.1..",
+        "CUDNN_B enumerator ..1.0,3.0.1..",
+        "cudnnHook_t type ..",
+        "cudnnOld function ..2.1 - ()",
+        "cudnnRun function ..1.0 - (?)",
+        "cudnnRun function 2.1.. - (?, ?) - 3.0.1..",
+        "cudnnThing type .. - - tag",
     ]
 
 
@@ -80,14 +81,14 @@ def test_a_table_of_changes_grows_by_one_release_and_has_only_what_differs(tmp_p
         assert extend(table, "--pack", "nccl", folder, "--previous", previous).returncode == 0
     assert [line.replace("\t", " ") for line in table.read_text().splitlines()[1:]] == [
         "# sampled: 2.0 2.1 2.2",
-        "name kind releases sm signature traits",
-        "ncclBox::rate field ..2.1 - - -",
-        "ncclLate function ..2.1 - () -",
-        "ncclNew function 2.1.. - () -",
-        "ncclOld function ..2.0 - () -",
-        "ncclRun function ..2.1 - (int) -",
-        "ncclRun function 2.2.. - (struct ncclBox, float*=) -",
-        "ncclRun_v2 function 2.2.. - (struct ncclBox, float*=) -",
+        COLUMNS,
+        "ncclBox::rate field ..2.1",
+        "ncclLate function ..2.1 - ()",
+        "ncclNew function 2.1.. - ()",
+        "ncclOld function ..2.0 - ()",
+        "ncclRun function ..2.1 - (int)",
+        "ncclRun function 2.2.. - (struct ncclBox, float*=)",
+        "ncclRun_v2 function 2.2.. - (struct ncclBox, float*=)",
     ]
     assert extend(table, "--pack", "nccl", folders[1], "--check").returncode == 0
     other = nccl(tmp_path / "other", 1, bodies[0])

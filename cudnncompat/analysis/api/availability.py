@@ -12,7 +12,7 @@ from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Bundled, Cause, R
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.changes import Form
+from cudnncompat.packs.api.table import Form
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.solver.space import FALSE, TRUE, Formula

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 
 from cudnncompat.analysis.api.types import NULL, Types, is_number
-from cudnncompat.packs.api.changes import Form
+from cudnncompat.packs.api.table import Form
 
 _ANY, _ANY_POINTER, _NUMBER = "?", "?*", "number"
 _SAME = {"size_t": "unsigned long", "uint64_t": "unsigned long", "uint32_t": "unsigned int"}

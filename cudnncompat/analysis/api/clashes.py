@@ -10,7 +10,7 @@ from cudnncompat.analysis.api.code import Code
 from cudnncompat.analysis.api.mentions import is_declaration, is_enumerator
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.sources import Sources
-from cudnncompat.packs.api.changes import Form
+from cudnncompat.packs.api.table import Form
 from cudnncompat.project.paths import extension
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 from cudnncompat.text import find_word
@@ -80,7 +80,7 @@ def _rivals(api: Availability, code: Code, index: int) -> Iterator[Form]:
         if is_constant or is_enumerator(code, index):
             yield from (form for form in forms if form.kind in ("enumerator", "macro", "constant"))
         elif is_record or is_alias:
-            yield from (form for form in forms if form.kind in ("type", "tag"))
+            yield from (form for form in forms if form.kind == "type")
         return
     parameters = code.arguments(index + 1)
     has_body = code[code.partners.get(index + 1, index) + 1] == "{"

@@ -11,7 +11,7 @@ from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, last_word
 from cudnncompat.analysis.api.types import TypeReader, Types
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.changes import MEMBERS, Form
+from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.project.paths import extension
 
 _TWO_WORDS = re.compile(r"[a-z0-9][A-Z]")

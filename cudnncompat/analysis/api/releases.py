@@ -7,7 +7,7 @@ from functools import cache
 from cudnncompat.analysis.api.reached import DEVICE_PASS, FlagModel
 from cudnncompat.analysis.api.targets import Target, decode
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.changes import EVERY_ARCHITECTURE, Form
+from cudnncompat.packs.api.table import EVERY_ARCHITECTURE, Form
 from cudnncompat.packs.pack import Macro, Pack
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import END, FIRST, Version, after, padded
@@ -126,9 +126,11 @@ class Releases:
             found = space.or_(found, builds)
         return found
 
-    def deprecating(self, name: str) -> Formula:
-        samples = self.target.api.table.deprecating(name)
-        return self.space.any(self.builds(s) for s in self.target.supported if s in samples)
+    def deprecating(self, accepted: Forms) -> Formula:
+        """Return the builds that deprecate each of the `accepted` forms that they have."""
+        marked = {sample for form in accepted for sample in form.deprecated}
+        marked -= {sample for form in accepted for sample in form.releases - form.deprecated}
+        return self.space.any(self.builds(s) for s in self.target.supported if s in marked)
 
     def guard(self, accepted: Forms) -> str:
         """A condition that only builds with one of the forms pass; empty if there is none."""

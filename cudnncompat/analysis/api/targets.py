@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from cudnncompat.analysis.api.sources import Sources, Summary
-from cudnncompat.packs.api.changes import MEMBERS, Form
 from cudnncompat.packs.api.index import Api, apis_of
+from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.packs.pack import Macro, Pack
 from cudnncompat.packs.version_set import END, FIRST, Version, after, padded
 from cudnncompat.project.config import Settings
@@ -57,10 +57,10 @@ class Target:
         return frozenset(name for names in groups if self._is_risky(names[0]) for name in names)
 
     def _is_risky(self, name: str) -> bool:
-        table = self.api.table
-        if self.deprecation and not set(table.deprecating(name)).isdisjoint(self.supported):
+        forms = self.api.table.forms(name)
+        if self.deprecation and any(form.deprecated.intersection(self.supported) for form in forms):
             return True
-        return not all(map(self._is_everywhere, table.forms(name)))
+        return not all(map(self._is_everywhere, forms))
 
     def _is_everywhere(self, form: Form) -> bool:
         """Whether every supported release has a form, for every supported architecture."""

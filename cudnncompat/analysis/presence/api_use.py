@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api_table import api_rows
+from cudnncompat.packs.api.table import api_table
 from cudnncompat.packs.pack import Pack, matches, stem
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Arm, Tree
@@ -31,7 +31,8 @@ class _Call(NamedTuple):
 
 @cache
 def _table_names(pack: Pack) -> frozenset[str]:
-    return frozenset(row["name"] for row in api_rows(pack) if row["kind"] in ("function", "type"))
+    last = (rows[-1] for rows in api_table(pack).rows.values())
+    return frozenset(r.name for r in last if r.kind in ("function", "type") and r.traits != "tag")
 
 
 def first_use(header: VersionHeader, tree: Tree, arm: Arm | None) -> tuple[int, str] | None:

@@ -8,7 +8,7 @@ from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 def run(file: File) -> Iterator[Problem]:
     for api, use in file.shared(_uses.uses):
-        if builds := api.space.and_(use.builds, api.releases.deprecating(use.name)):
+        if builds := api.space.and_(use.builds, api.releases.deprecating(use.accepted)):
             message = (
                 f"{use.name} is deprecated in {_wording.releases(api.releases.library, builds)}"
             )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cudnncompat.commands.doctor.linkage import Linkage, read_linkage
 from cudnncompat.errors import SourceError, os_cause
-from cudnncompat.packs.api_table import api_table
+from cudnncompat.packs.api.table import api_table
 from cudnncompat.packs.pack import Pack, matches, stem
 from cudnncompat.packs.version_set import parse_version
 

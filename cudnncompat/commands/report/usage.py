@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cudnncompat.commands.report.blocks import FunctionOrClass, blocks, conditions
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api_table import api_table
+from cudnncompat.packs.api.table import api_table
 from cudnncompat.packs.pack import Pack, is_flag, matches, stem
 from cudnncompat.packs.policy import Support
 from cudnncompat.preprocessor.tree import Arm, Tree
@@ -113,7 +113,7 @@ class Mapper:
     def _is_call(self, found: re.Match[bytes], text: bytes) -> bool:
         name = found[1].decode()
         if self._pack.api_table:
-            if api_table(self._pack).rows.get(name, {}).get("kind") != "function":
+            if api_table(self._pack).kinds.get(name) != "function":
                 return False
         elif not matches(name, self._api):
             return False

@@ -4,9 +4,8 @@ import os
 from functools import cache, cached_property
 from pathlib import Path
 
-from cudnncompat.packs.api.changes import ChangeTable, FullTable
 from cudnncompat.packs.api.fixes import Fixes, read_fixes
-from cudnncompat.packs.api_table import api_table
+from cudnncompat.packs.api.table import ApiTable, api_table
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.table import Table
 
@@ -42,10 +41,8 @@ class Api:
         self._fixes_path = fixes and os.path.join(folder, fixes)
 
     @cached_property
-    def table(self) -> ChangeTable | FullTable:
-        if self._table_path:
-            return ChangeTable(self._table_path)
-        return FullTable(api_table(self.pack))
+    def table(self) -> ApiTable:
+        return ApiTable(self._table_path) if self._table_path else api_table(self.pack)
 
     @cached_property
     def fixes(self) -> Fixes:
