@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from cudnncompat.checks.dead import _mentions
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.getters import Getter, Needles, getters, needles
 from cudnncompat.packs.version_set import Version
+from cudnncompat.project import mentions
 from cudnncompat.project.paths import is_cython, is_python
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
@@ -125,8 +125,8 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
         for name in leftovers.unused_names(_lowering(file.context, old), now)
         if not name.is_global
         or not any(
-            path != file.path and leftovers.may_reach(text, stem, name)
-            for path, text in _mentions.naming(file.context, stem)
+            path != file.path and leftovers.may_reach(file.context.project.data(path), stem, name)
+            for path in mentions.files_with(file.context.project, stem)
         )
     ]
     doomed = [name for name in unused if file.reports("dead-helper", *now.module.span(name.node))]

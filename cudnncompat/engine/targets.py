@@ -141,7 +141,7 @@ class Targets:
         listing = self._listing(root)
         if unlisted := self._files[root].difference(listing.files, listing.others):
             paths = [*listing.files, *listing.others, *unlisted]
-            listing = listing_of(paths, listing.submodules, listing.unreadable)
+            listing = listing_of(paths, listing.submodules, listing.unreadable, listing.links)
         options = self.options
         cache = Cache(root, None if options.no_cache else options.cache_dir or default_folder())
         projects: dict[object, Project] = {}

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
@@ -25,13 +25,15 @@ _SYMLINK, _SUBMODULE = "120000", "160000"
 class Listing(NamedTuple):
     """What a project holds: its C++ and Python `files`, the `others`, and its submodules.
 
-    `unreadable` has the cause for each folder that could not be listed.
+    `unreadable` has the cause for each folder that could not be listed. `links` are the
+    symbolic links, which are never followed or edited.
     """
 
     files: list[str]
     others: list[str]
     submodules: list[str]
     unreadable: dict[str, str]
+    links: Sequence[str] = ()
 
 
 def folders_above(folder: str) -> Iterable[str]:
@@ -68,17 +70,16 @@ def _ask_git(root: str) -> Listing | None:
         listed, warnings = map(os.fsdecode, others.communicate())
     if index.returncode or others.returncode:
         return None
-    files, submodules = set[str](), set[str]()
+    files, submodules, links = set[str](), set[str](), set[str]()
+    kinds = {_SYMLINK: links, _SUBMODULE: submodules}
     # An entry is a mode, a hash, a stage, a tab and a name. A conflict repeats the name.
     for entry in tracked:
-        if not entry.startswith(_SYMLINK):
-            kind = submodules if entry.startswith(_SUBMODULE) else files
-            kind.add(prefix + entry.partition("\t")[2])
+        kinds.get(entry[:6], files).add(prefix + entry.partition("\t")[2])
     for name in listed.split("\0")[:-1]:
         if name.endswith("/"):
             submodules.add(prefix + name[:-1])
-        elif not os.path.islink(prefix + name):
-            files.add(prefix + name)
+        else:
+            (links if os.path.islink(prefix + name) else files).add(prefix + name)
     unreadable = {
         (prefix + folder).rstrip("/"): f"cannot list: {cause.lower()}"
         for folder, cause in re.findall(r"could not open directory '(.*)': (.*)", warnings)
@@ -88,7 +89,7 @@ def _ask_git(root: str) -> Listing | None:
     above = {one for folder in folders for one in takewhile(root.__ne__, folders_above(folder))}
     linked = tuple(inside(folder) for folder in above if _is_link(folder))
     return listing_of(
-        (path for path in files if not path.startswith(linked)), submodules, unreadable
+        (path for path in files if not path.startswith(linked)), submodules, unreadable, links
     )
 
 
@@ -98,9 +99,12 @@ def _is_link(folder: str) -> bool:
 
 
 def listing_of(
-    paths: Iterable[str], submodules: Iterable[str], unreadable: dict[str, str]
+    paths: Iterable[str],
+    submodules: Iterable[str],
+    unreadable: dict[str, str],
+    links: Iterable[str] = (),
 ) -> Listing:
-    listing = Listing([], [], sorted(submodules), unreadable)
+    listing = Listing([], [], sorted(submodules), unreadable, sorted(links))
     for path in sorted(paths):
         (listing.files if extension(path) in SOURCE_EXTENSIONS else listing.others).append(path)
     return listing
@@ -116,7 +120,7 @@ def _ls_files(root: str, *options: str) -> "Popen[bytes]":
 
 def walk(root: str) -> Listing:
     """Without git. A symlink is never followed: what it names is listed by itself or is outside."""
-    listing = Listing([], [], [], {})
+    listing, links = Listing([], [], [], {}), []
     pending: list[tuple[str, tuple[tuple[int, Patterns], ...]]] = [(root, ())]
     while pending:
         folder, ignores = pending.pop()
@@ -147,7 +151,9 @@ def walk(root: str) -> Listing:
                 pending.append((path, ignores))
             elif entry.is_file(follow_symlinks=False):
                 listing.files.append(path)
-    return listing_of(listing.files, listing.submodules, listing.unreadable)
+            elif entry.is_symlink():
+                links.append(path)
+    return listing_of(listing.files, listing.submodules, listing.unreadable, links)
 
 
 def _patterns(path: str) -> "Patterns":

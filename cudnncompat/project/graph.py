@@ -2,13 +2,13 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import filterfalse
 
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.outline import INCLUDE
-from cudnncompat.project.paths import absolute, inside
+from cudnncompat.project.paths import absolute, file_name, inside, parent
 
 _C_HEADERS = (
     "assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal "
@@ -144,6 +144,33 @@ class IncludeGraph:
             except OSError:
                 self._entries[folder] = frozenset()
         return self._entries[folder]
+
+    def named(self, name: str) -> Sequence[str]:
+        """The project's C++ files with this name, in any case."""
+        return self._by_name.get(name.lower(), ())
+
+    @cached_property
+    def includes_by_name(self) -> dict[str, list[tuple[str, str]]]:
+        """For each file name in lower case, the files that include it and how they spell it."""
+        index: dict[str, list[tuple[str, str]]] = {}
+        name_of = cache(lambda spelling: base_name(spelling).lower())
+        for path, spellings in self.spellings.items():
+            for spelling in spellings:
+                index.setdefault(name_of(spelling), []).append((path, spelling))
+        return index
+
+    def possible_includes(self, path: str) -> Iterator[tuple[str, str]]:
+        """The includes with a file's name that have no edge to it, though a build may lead there.
+
+        Such an include was not found at all, or was taken for a nearer file of the same name.
+        """
+        for includer, spelling in self.includes_by_name.get(file_name(path).lower(), ()):
+            found = self.resolve(includer, spelling)
+            if path in found or is_standard(spelling):
+                continue
+            is_beside = spelling[0] == '"' and self._beside(parent(includer), spelling[1:])
+            if not found or (not is_beside and path in self._search(spelling)[1]):
+                yield includer, spelling
 
     @cached_property
     def all_spellings(self) -> frozenset[str]:

@@ -1,6 +1,6 @@
 """Which includes bring in a family of version macros, and which files stand in for it."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 from cudnncompat.build.signs import (
     compiled_as_cpp,
@@ -98,7 +98,7 @@ class VersionHeader:
     @cached_property
     def direct(self) -> frozenset[str]:
         """The files that include one of the library's headers themselves."""
-        index = _includes_by_name(self.project)
+        index = self.graph.includes_by_name
         includes = (pair for name in sorted(self._files) for pair in index.get(name, ()))
         return frozenset(path for path, spelling in includes if self.is_header(path, spelling))
 
@@ -176,17 +176,6 @@ class VersionHeader:
             for name, site in others
             if graph.meet(path, site.path) or (is_fragment and not is_unit(site.path))
         ]
-
-
-@memoized
-def _includes_by_name(project: Project) -> dict[str, list[tuple[str, str]]]:
-    """For each file name in lower case, the files that include it and how they spell it."""
-    index: dict[str, list[tuple[str, str]]] = {}
-    name_of = cache(lambda spelling: base_name(spelling).lower())
-    for path, spellings in project.graph.spellings.items():
-        for spelling in spellings:
-            index.setdefault(name_of(spelling), []).append((path, spelling))
-    return index
 
 
 @memoized

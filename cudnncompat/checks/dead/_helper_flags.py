@@ -10,7 +10,7 @@ from itertools import islice
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision, Subject, Test
 from cudnncompat.analysis.dead.getters import GetterModel
 from cudnncompat.analysis.guards.stops import guard_arms
-from cudnncompat.checks.dead import _cpp, _mentions
+from cudnncompat.checks.dead import _cpp
 from cudnncompat.checks.dead._directives import model_of, policy_model
 from cudnncompat.checks.dead._helper_unused import SYSTEM_SWITCHES
 from cudnncompat.checks.rule import Context, File, Problem
@@ -21,6 +21,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.tokens import Words
 from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.project import mentions
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import is_cmake, is_cpp
 from cudnncompat.project.project import Project
@@ -113,7 +114,7 @@ def _is_never_defined(context: Context, name: str) -> bool:
         and not SYSTEM_SWITCHES.fullmatch(name)
         and not name.startswith(_library_prefixes(context))
         and not any(has_default(tree, name) for tree in trees)
-        and all(map(is_cpp, _mentions.named(project, name.encode("latin-1"))))
+        and all(map(is_cpp, mentions.files_with(project, name.encode("latin-1"))))
         and not any(name in word for command in project.commands for word in command.arguments)
     )
 

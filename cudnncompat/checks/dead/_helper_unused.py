@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from cudnncompat.checks.dead import _mentions
 from cudnncompat.checks.dead._directives import model_of
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.cpp import syntax
@@ -15,6 +14,7 @@ from cudnncompat.languages.cpp.lifting import with_comments
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Directive, Tree
+from cudnncompat.project import mentions
 from cudnncompat.project.graph import is_standard
 from cudnncompat.project.paths import is_cpp, is_unit
 from cudnncompat.project.project import Project
@@ -46,7 +46,7 @@ def unused(file: File, name: str, is_helper: bool) -> Problem | None:
     is_needless = is_helper and is_private and (is_called or _is_decided(file, defines))
     if not is_needless and not project.overlay:
         return None
-    paths = list(_mentions.named(project, name.encode("latin-1")))
+    paths = list(mentions.files_with(project, name.encode("latin-1")))
     if any(_uses(project, path, name) for path in paths if path != file.path):
         return None
     changed = project.overlay.keys() & paths

@@ -20,10 +20,11 @@ def _picked(context: Context) -> set[str]:
     names = model.versioned - model.header_of.keys()
     picked = set(project.overlay)
     if picked:
-        from cudnncompat.checks.dead import _helper_flags, _mentions
+        from cudnncompat.checks.dead import _helper_flags
+        from cudnncompat.project import mentions
 
         for flag in context.shared(_helper_flags.candidates):
-            picked.update(filter(CPP.matches, _mentions.named(project, flag.encode("latin-1"))))
+            picked.update(filter(CPP.matches, mentions.files_with(project, flag.encode("latin-1"))))
     return picked.union(site.path for name in names for site in project.macros.sites(name))
 
 

@@ -108,7 +108,7 @@ class BaseRevision:
         )
         # A new header is empty as well as unlisted, since an include can find it on the disk.
         project = now.edited({path: raw or b"" for path, raw in self.contents.items()})
-        project.listing = listing_of(paths, listing.submodules, listing.unreadable)
+        project.listing = listing_of(paths, listing.submodules, listing.unreadable, listing.links)
         project.files = project.listing.files
         project.include_dirs = settings.include_dirs
         project.original = project

@@ -1,0 +1,88 @@
+"""Whether a file is published, and so has users that no search of the checkout can find."""
+
+import posixpath
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+from cudnncompat.build.cmake.build import build_of
+from cudnncompat.build.cmake.records import Call
+from cudnncompat.memo import memoized
+from cudnncompat.project.paths import (
+    HEADER_EXTENSIONS,
+    display,
+    file_name,
+    inside,
+    is_cmake,
+    is_cpp,
+    is_unit,
+)
+from cudnncompat.project.project import Project
+
+_AFTER_FILES = ("DESTINATION", "TYPE")
+
+
+@memoized
+def why_published(project: Project, path: str) -> str | None:
+    """Why a header or a CMake file has users outside the project, as a phrase. None if it has none.
+
+    The user's word overrides this, so do not ask where the library is `required`.
+    """
+    if is_cmake(path):
+        alone = why_built_alone(project, path)
+        return alone or ("it is installed" if _is_installed(project, path) else None)
+    if is_unit(path) or not is_cpp(path):
+        return None
+    if "/include/" in path[len(project.root) :]:
+        return "it is in a folder of public headers"
+    return "it is installed" if _is_installed(project, path) else None
+
+
+def why_built_alone(project: Project, path: str) -> str | None:
+    """Names an inner folder around a file that has its own `project()`, if there is one.
+
+    CMake may start there, and then nothing that the outer folders set or find holds.
+    """
+    folders = {call.folder for call in _calls(project, "project")}
+    around = sorted(folder for folder in folders if path.startswith(inside(folder)))
+    if len(around) < 2:
+        return None
+    return f"{display(around[-1], project.root)} has its own project(), so it may be built alone"
+
+
+def _is_installed(project: Project, path: str) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in _installed(project.original))
+
+
+@memoized
+def _calls(project: Project, command: str) -> list[Call]:
+    """The runs of a CMake command. The build is not read if no file has the word."""
+    texts = (project.data(path).lower() for path in filter(is_cmake, project.build_files))
+    return build_of(project).calls(command) if any(command.encode() in t for t in texts) else []
+
+
+@memoized
+def _installed(project: Project) -> set[str]:
+    """Patterns for the files that CMake may install."""
+    patterns: set[str] = set()
+    for call in _calls(project, "install"):
+        words = [item.text for item in call.arguments]
+        named = [_pattern(call, w) for w in takewhile(lambda w: w not in _AFTER_FILES, words)]
+        if words[:1] == ["FILES"]:
+            patterns.update(named[1:])
+        elif words[:1] == ["DIRECTORY"]:
+            kept = [words[i + 1] for i, word in enumerate(words[:-1]) if word == "PATTERN"]
+            if "FILES_MATCHING" not in words or "REGEX" in words:
+                kept = ["*"]
+            patterns.update(f"{folder}/*{file_name(end)}" for folder in named[1:] for end in kept)
+        elif {"FILE_SET", "PUBLIC_HEADER", "PRIVATE_HEADER"}.intersection(words):
+            patterns.update("*" + ending for ending in HEADER_EXTENSIONS)
+    return patterns
+
+
+def _pattern(call: Call, word: str) -> str:
+    """An argument of `install` as a pattern for absolute paths. An unknown part may be anything."""
+    if "BINARY_DIR" in word or "$<TARGET_" in word:
+        return ""
+    if "$" in word:
+        return "*" + word[max(word.rfind("}"), word.rfind(">")) + 1 :].rstrip("/")
+    return posixpath.normpath(posixpath.join(call.folder, word)).replace("[", "[[]")

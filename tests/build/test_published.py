@@ -1,0 +1,34 @@
+import pytest
+
+from cudnncompat.build.published import why_published
+from cudnncompat.project.discovery import list_project
+from cudnncompat.project.project import Project
+
+FILES = ("api/a.h", "api/b.cuh", "src/c.h", "src/c.cc", "cmake/Flags.cmake", "tool/CMakeLists.txt")
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        ("install(TARGETS demo)", []),
+        ("install(DIRECTORY api/ DESTINATION include)", ["api/a.h", "api/b.cuh"]),
+        ('install(DIRECTORY api DESTINATION include FILES_MATCHING PATTERN "*.h")', ["api/a.h"]),
+        ("set(HEADERS src/c.h)\ninstall(FILES ${HEADERS} TYPE INCLUDE)", ["src/c.h"]),
+        ("install(FILES ${UNKNOWN}/Flags.cmake DESTINATION lib)", ["cmake/Flags.cmake"]),
+        ("install(FILES ${PROJECT_BINARY_DIR}/c.h DESTINATION include)", []),
+        ("install(TARGETS demo PUBLIC_HEADER)", ["api/a.h", "api/b.cuh", "src/c.h"]),
+    ],
+)
+def test_what_cmake_installs_is_published(project, commands, expected):
+    project.write(dict.fromkeys(FILES, "") | {"CMakeLists.txt": f"project(demo)\n{commands}\n"})
+    root = project.root.as_posix()
+    model = Project(root, list_project(root))
+    assert [name for name in FILES if why_published(model, f"{root}/{name}")] == expected
+
+
+def test_a_folder_with_its_own_project_is_published(project):
+    top = "project(demo)\nadd_subdirectory(tool)\n"
+    root = project.write({"CMakeLists.txt": top, FILES[-1]: "project(tool)\n"}).root.as_posix()
+    model = Project(root, list_project(root))
+    assert "tool has its own project()" in why_published(model, f"{root}/{FILES[-1]}")
+    assert why_published(model, f"{root}/CMakeLists.txt") is None
