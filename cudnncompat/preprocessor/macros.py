@@ -13,11 +13,15 @@ MAX_EXPANSION = 20_000
 
 
 class Definition(NamedTuple):
-    """One `#define`. `parameters` is None for an object-like macro."""
+    """One `#define`. `parameters` is None for an object-like macro.
+
+    `variadic` is the name by which the body gets the arguments for `...`, if it takes any.
+    """
 
     name: str
     parameters: Words | None
     body: Words
+    variadic: str = ""
 
     @classmethod
     def read(cls, name: str, rest: str) -> "Definition":
@@ -37,7 +41,11 @@ class Definition(NamedTuple):
         if not function_like or ")" not in rest:
             return cls(name, None, rest)
         close = rest.index(")")
-        return cls(name, tuple(word for word in rest[1:close] if word != ","), rest[close + 1 :])
+        parameters = tuple(word for word in rest[1:close] if word != ",")
+        variadic = ""
+        if rest[close - 1] == "...":
+            variadic = rest[close - 2] if is_name(rest[close - 2]) else "__VA_ARGS__"
+        return cls(name, parameters, rest[close + 1 :], variadic)
 
     @property
     def is_operand(self) -> bool:
@@ -134,10 +142,10 @@ class _Expansion:
 
 
 def _arguments(macro: Definition, pending: list[_Painted]) -> dict[str, list[_Painted]]:
-    names = list(macro.parameters or ())
-    variadic = names[-1:] == ["..."]
+    variadic = macro.variadic
+    names = [name for name in macro.parameters or () if name not in ("...", variadic)]
     if variadic:
-        names[-1] = "__VA_ARGS__"
+        names.append(variadic)
     pending.pop()
     values: list[list[_Painted]] = [[]]
     depth = 0

@@ -1,13 +1,13 @@
 """`WindowsCode`: what the portability rules use to search a file and to report in it."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._shared import analysis_of, is_dead
+from cudnncompat.cpp.arguments import Fate, fate_of
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.source_text import argument_fate, before, directive_at, with_macros
+from cudnncompat.cpp.source_text import directive_at, with_macros
 from cudnncompat.cpp.types import TypeResolver
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
@@ -44,13 +44,14 @@ class WindowsCode:
 
     def is_code(self, start: int, end: int) -> bool:
         """False for a macro's parameter, and for a token that is only quoted or pasted."""
-        if before(self.text, start).endswith(b"#") or re.compile(rb"\s*##").match(self.text, end):
-            return False
         if define := directive_at(self.file.tree, start):
             parameters = Definition.of(define, self.data).parameters or ()
             if self.text[start:end].decode("latin-1") in parameters:
                 return False
-        return argument_fate(self.text, start, self.macros) != "not code"
+        return bool(self.fate(start, end) & (Fate.EVALUATED | Fate.QUALIFIED))
+
+    def fate(self, start: int, end: int) -> Fate:
+        return fate_of(self.file.tree, start, end, self.macros)
 
     def location(self, offset: int) -> Location | None:
         """The parsed token at an offset, unless it is in a macro's body."""
@@ -77,7 +78,7 @@ class WindowsCode:
 
     def patch(self, title: str, *splices: Splice) -> Patch | None:
         """None inside the arguments of a macro that may also turn them into text."""
-        if argument_fate(self.text, splices[0].start, self.macros) != "code":
+        if not self.fate(splices[0].start, splices[0].end).can_be_respelled:
             return None
         return Patch(title, splices, safe=False)
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp import syntax
+from cudnncompat.cpp.arguments import enclosing_calls
 from cudnncompat.cpp.scopes import Location, is_reference, text
 from cudnncompat.cpp.source_text import (
     before,
     directive_at,
-    enclosing_calls,
     is_member,
     word_before,
 )
@@ -154,9 +154,8 @@ def _from_macros(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterat
         for argument in re.compile(rb"(?<=[(,])\s*(\w+)\s*(?=,)").finditer(
             code.text, call.end(), lambda_.start()
         ):
-            if next(enclosing_calls(code.text, argument.start(1))) not in (
-                (macro, n) for n in numbers
-            ):
+            inner = next(enclosing_calls(code.file.tree, argument.start(1)), None)
+            if not inner or inner.name != macro or inner.argument not in numbers:
                 continue
             name = argument[1].decode()
             for at in find_word(code.text, name, lambda_.end(), closing):

@@ -8,9 +8,9 @@ from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
+from cudnncompat.cpp.arguments import enclosing_calls
 from cudnncompat.cpp.source_text import (
     before,
-    enclosing_calls,
     is_member,
     next_byte,
     word_before,
@@ -91,7 +91,7 @@ def _shapes(code: WindowsCode) -> Iterator[Problem]:
             end = start + len(declared[name])
             if before(code.text, start)[-1:] not in b"(," or next_byte(code.text, end) not in b",)":
                 continue
-            callee, _ = next(enclosing_calls(code.text, start), ("", 0))
+            callee = next((call.name for call in enclosing_calls(code.file.tree, start)), "")
             loc = code.location(start) if callee in library("take-shapes") else None
             meant = loc.local(declared[name].decode()) if loc else ()
             if [found.loc.offset for found in meant] == [declared.start(name)]:

@@ -7,8 +7,9 @@ from functools import cache, partial
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import sdk_place
+from cudnncompat.cpp.arguments import Fate
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.source_text import argument_fate, directive_at, is_declared_at, spelling_of
+from cudnncompat.cpp.source_text import directive_at, is_declared_at, spelling_of
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import file_name, is_unit
 from cudnncompat.windows.compiled import Compiled
@@ -45,7 +46,7 @@ def run(file: File) -> Iterator[Problem]:
             not is_shared
             or _is_harmless(code, name, start, end)
             or _is_defined(code, name)
-            or argument_fate(code.text, start, code.macros) == "unknown"
+            or Fate.UNKNOWN in code.fate(start, end)
         ):
             continue
         if is_declared_only_on_linux(code.analysis, name, file.path):
