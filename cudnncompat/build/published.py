@@ -4,8 +4,8 @@ import posixpath
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.records import Call
+from cudnncompat.build.model import build_of
+from cudnncompat.build.records import Call
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import (
     HEADER_EXTENSIONS,
@@ -57,7 +57,9 @@ def _is_installed(project: Project, path: str) -> bool:
 def _calls(project: Project, command: str) -> list[Call]:
     """The runs of a CMake command. The build is not read if no file has the word."""
     texts = (project.data(path).lower() for path in filter(is_cmake, project.build_files))
-    return build_of(project).calls(command) if any(command.encode() in t for t in texts) else []
+    return (
+        build_of(project).cmake.calls(command) if any(command.encode() in t for t in texts) else []
+    )
 
 
 @memoized

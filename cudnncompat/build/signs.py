@@ -82,9 +82,9 @@ def compiled_as_cpp(project: Project, path: str) -> bool:
     by_make, by_cmake = _may_compile_as_cpp(project, extension(path))
     if by_make or not by_cmake:
         return by_make
-    from cudnncompat.build.cmake.build import build_of
+    from cudnncompat.build.model import build_of
 
-    build = build_of(project)
+    build = build_of(project).cmake
     return not build.records.is_complete or any(
         compilation.language in ("C", "CXX")
         or any(flag.text in ("c++", "-xc++", "/TP") for flag in build.flags(compilation))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from cudnncompat.checks.suppressions import Suppression, Suppressions
 from cudnncompat.edit import Patch
@@ -13,6 +13,9 @@ from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.config import Settings
 from cudnncompat.project.project import Project
 from cudnncompat.source import Source
+
+if TYPE_CHECKING:
+    from cudnncompat.build.model import Build
 
 T = TypeVar("T")
 
@@ -111,6 +114,13 @@ class File:
     @property
     def tree(self) -> Tree:
         return self.context.project.tree(self.path)
+
+    @property
+    def build(self) -> "Build":
+        """The model of the project's build: `file.build.compilations(file.path)` and more."""
+        from cudnncompat.build.model import build_of
+
+        return build_of(self.context.project)
 
     @cached_property
     def suppressions(self) -> Suppressions:

@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.invocation import Invocation, give_away
+from cudnncompat.build.cmake.targets import TARGET_COMMANDS, new_target
+from cudnncompat.build.conditions import (
     ALWAYS,
     ANYTHING,
     NEVER,
@@ -17,10 +19,8 @@ from cudnncompat.build.cmake.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.cmake.invocation import Invocation, give_away
-from cudnncompat.build.cmake.records import Call
-from cudnncompat.build.cmake.targets import TARGET_COMMANDS, new_target
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.records import Call
+from cudnncompat.build.values import (
     Item,
     Origin,
     Value,

@@ -3,11 +3,11 @@
 import re
 from itertools import takewhile
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import is_known
 from cudnncompat.build.cmake.expression import parse_condition
 from cudnncompat.build.cmake.files import CMakeFiles
 from cudnncompat.build.cmake.syntax import Command, walk
+from cudnncompat.build.conditions import is_known
+from cudnncompat.build.model import build_of
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import (
     extension,
@@ -29,7 +29,7 @@ _SCRIPTS = (".py", ".sh", ".bash", ".bat", ".cmd", ".ps1")
 @memoized
 def may_be_withdrawn(project: Project, macro: str) -> bool:
     """Whether a command removes the definition, or overwrites a property that may carry it."""
-    build, named = build_of(project), re.compile(rf"(?:\b|[-/]D){re.escape(macro)}\b")
+    build, named = build_of(project).cmake, re.compile(rf"(?:\b|[-/]D){re.escape(macro)}\b")
     for call in build.calls("remove_definitions"):
         if any(named.search(item.text) or not is_known(item.text) for item in call.arguments):
             return True
@@ -94,14 +94,14 @@ def may_be_built_elsewhere(project: Project, path: str) -> bool:
 @memoized
 def _configurable_folders(project: Project) -> list[str]:
     """Where CMake may start. One inside another then gets none of the outer one's flags."""
-    calls = build_of(project).calls
+    calls = build_of(project).cmake.calls
     folders = ({call.folder for call in calls(n)} for n in ("project", "cmake_minimum_required"))
     return [inside(folder) for folder in set.intersection(*folders)]
 
 
 @memoized
 def _installs_headers(project: Project) -> bool:
-    for call in build_of(project).calls("install"):
+    for call in build_of(project).cmake.calls("install"):
         words = [item.text for item in call.arguments]
         files = takewhile("DESTINATION".__ne__, words if words[:1] == ["FILES"] else ())
         if {"DIRECTORY", "FILE_SET", "PUBLIC_HEADER"} & {*words} or any(

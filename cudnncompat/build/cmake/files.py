@@ -4,15 +4,15 @@ import posixpath
 import re
 from contextlib import suppress
 
-from cudnncompat.build.cmake.conditions import (
-    ANYTHING,
-    is_known,
-)
 from cudnncompat.build.cmake.syntax import (
     Statement,
     parse,
 )
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.conditions import (
+    ANYTHING,
+    is_known,
+)
+from cudnncompat.build.values import (
     Value,
 )
 from cudnncompat.errors import SourceError

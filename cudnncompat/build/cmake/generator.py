@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.conditions import (
     ALWAYS,
     NEVER,
     Condition,
@@ -13,7 +13,7 @@ from cudnncompat.build.cmake.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.cmake.values import Item, unknown
+from cudnncompat.build.values import Item, unknown
 
 # What `$<COMPILE_LANGUAGE:...>` tests, as if it were a variable.
 LANGUAGE = "COMPILE_LANGUAGE"

@@ -7,20 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from cudnncompat.build.cmake.commands import perform
-from cudnncompat.build.cmake.conditions import (
-    ALWAYS,
-    ANYTHING,
-    NEVER,
-    Condition,
-    and_,
-    is_known,
-    not_,
-    or_,
-)
 from cudnncompat.build.cmake.expression import parse_condition
 from cudnncompat.build.cmake.files import CMakeFiles
 from cudnncompat.build.cmake.invocation import Invocation, give_away
-from cudnncompat.build.cmake.records import Directory, Records, Visit
 from cudnncompat.build.cmake.routines import Routines, may_set, name_of, parameters
 from cudnncompat.build.cmake.syntax import (
     Block,
@@ -30,7 +19,19 @@ from cudnncompat.build.cmake.syntax import (
     commands,
     walk,
 )
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.cmake.variables import Variables
+from cudnncompat.build.conditions import (
+    ALWAYS,
+    ANYTHING,
+    NEVER,
+    Condition,
+    and_,
+    is_known,
+    not_,
+    or_,
+)
+from cudnncompat.build.records import Directory, Records, Visit
+from cudnncompat.build.values import (
     Item,
     Value,
     computed,
@@ -41,7 +42,6 @@ from cudnncompat.build.cmake.values import (
     under,
     unknown,
 )
-from cudnncompat.build.cmake.variables import Variables
 from cudnncompat.project.paths import file_name, parent
 from cudnncompat.project.project import Project
 

@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.generator import unwrapped
+from cudnncompat.build.cmake.syntax import Command
+from cudnncompat.build.cmake.variables import Variables
+from cudnncompat.build.conditions import (
     Condition,
 )
-from cudnncompat.build.cmake.generator import unwrapped
-from cudnncompat.build.cmake.records import Directory, Records, Target, Use
-from cudnncompat.build.cmake.syntax import Command
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.records import Directory, Records, Target, Use
+from cudnncompat.build.values import (
     Item,
     Value,
     under,
 )
-from cudnncompat.build.cmake.variables import Variables
 from cudnncompat.project.paths import is_cpp
 
 

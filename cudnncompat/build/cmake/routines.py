@@ -1,16 +1,16 @@
 """The functions and macros that a project defines."""
 
-from cudnncompat.build.cmake.conditions import (
-    ALWAYS,
-    is_known,
-)
 from cudnncompat.build.cmake.syntax import (
     Branch,
     Command,
     Statement,
     commands,
 )
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.conditions import (
+    ALWAYS,
+    is_known,
+)
+from cudnncompat.build.values import (
     Value,
     computed,
     listed,

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.invocation import Invocation, use
+from cudnncompat.build.conditions import (
     and_,
     not_,
 )
-from cudnncompat.build.cmake.invocation import Invocation, use
-from cudnncompat.build.cmake.records import Target
-from cudnncompat.build.cmake.values import (
+from cudnncompat.build.records import Target
+from cudnncompat.build.values import (
     Item,
     computed,
     under,

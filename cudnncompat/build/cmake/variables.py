@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from itertools import product
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.expression import Expression
+from cudnncompat.build.cmake.syntax import Argument
+from cudnncompat.build.conditions import (
     ALWAYS,
     NEVER,
     Condition,
@@ -15,9 +17,7 @@ from cudnncompat.build.cmake.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.cmake.expression import Expression
-from cudnncompat.build.cmake.syntax import Argument
-from cudnncompat.build.cmake.values import Item, Value, computed, expand, initial, merged, unknown
+from cudnncompat.build.values import Item, Value, computed, expand, initial, merged, unknown
 
 _CONSTANT = re.compile(r"(?i)|[-+]?[0-9.]+|ON|OFF|YES|NO|TRUE|FALSE|Y|N|IGNORE|(?:.*-)?NOTFOUND")
 _NAME = re.compile(r"[A-Za-z_][\w.+-]*")

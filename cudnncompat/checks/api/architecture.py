@@ -93,7 +93,7 @@ def _limits(file: File, library: "Library", option: str) -> Iterator[tuple[str, 
 
 def _requests(file: File, library: "Library") -> "Iterator[Request]":
     if is_cmake(file.path):
-        from cudnncompat.build.cmake.build import build_of
+        from cudnncompat.build.model import build_of
         from cudnncompat.languages.cmake.options import requests
 
         lowering = _cmake_files.lowering_by_name(file.context)

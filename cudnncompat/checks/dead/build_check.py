@@ -43,9 +43,9 @@ def _run(file: File) -> Iterator[Problem]:
 
 def _decided(file: File, own_compiler: bool) -> "list[DecidedBranch]":
     """Less the floor guards, which enforce the policy."""
-    from cudnncompat.build.cmake.build import build_of
     from cudnncompat.build.cmake.doubts import may_hide_operators
     from cudnncompat.build.cmake.syntax import parse
+    from cudnncompat.build.model import build_of
     from cudnncompat.languages.cmake.decisions import decided_branches
     from cudnncompat.languages.cmake.guards import refuses, refuses_later
 

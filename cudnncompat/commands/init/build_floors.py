@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.build.cmake.conditions import atoms
+from cudnncompat.build.conditions import atoms
 from cudnncompat.commands.init.guards import Floor
 from cudnncompat.commands.init.tree import Tree
 from cudnncompat.errors import SourceError

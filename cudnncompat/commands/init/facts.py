@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.build.cmake.conditions import atoms, or_, version_parts
 from cudnncompat.build.cmake.doubts import may_be_withdrawn
+from cudnncompat.build.conditions import atoms, or_, version_parts
 from cudnncompat.build.signs import signs
 from cudnncompat.commands.init.port import enabling
 from cudnncompat.commands.init.tree import Entry, Tree

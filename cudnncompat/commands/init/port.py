@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from cudnncompat.build.cmake.conditions import Condition, or_
-from cudnncompat.build.cmake.records import Call
-from cudnncompat.build.cmake.values import under
+from cudnncompat.build.conditions import Condition, or_
+from cudnncompat.build.records import Call
 from cudnncompat.build.signs import Sign, signs
+from cudnncompat.build.values import under
 from cudnncompat.commands.init.tree import Entry, Tree
 from cudnncompat.errors import LimitError
 from cudnncompat.packs.pack import Pack, Port, matches

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.build import Build, build_of
+from cudnncompat.build.model import build_of
 from cudnncompat.build.signs import build_scripts
+from cudnncompat.build.system import BuildSystem
 from cudnncompat.commands.survey import Survey
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.project.paths import display, inside, is_cmake
@@ -77,8 +78,8 @@ class Tree(Survey):
         return self.own(filter(is_cmake, self.scripts))
 
     @property
-    def build(self) -> Build:
-        return build_of(self.project)
+    def build(self) -> BuildSystem:
+        return build_of(self.project).cmake
 
     @cached_property
     def lowering(self) -> Lowering:

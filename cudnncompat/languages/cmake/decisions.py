@@ -7,10 +7,10 @@ from itertools import count
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Decision, Subject, Test
-from cudnncompat.build.cmake.conditions import atoms
 from cudnncompat.build.cmake.expression import Expression, parse_condition
-from cudnncompat.build.cmake.records import Records, Visit
 from cudnncompat.build.cmake.syntax import Block, Command, Statement, walk
+from cudnncompat.build.conditions import atoms
+from cudnncompat.build.records import Records, Visit
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.solver.space import TRUE, Formula, Variable

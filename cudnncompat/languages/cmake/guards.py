@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import Atom, compare, or_, symbol_name
-from cudnncompat.build.cmake.records import Call, Records
 from cudnncompat.build.cmake.routines import name_of
 from cudnncompat.build.cmake.syntax import Block, Branch, Command, Statement, parse, walk
+from cudnncompat.build.conditions import Atom, compare, or_, symbol_name
+from cudnncompat.build.model import build_of
+from cudnncompat.build.records import Call, Records
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.memo import memoized

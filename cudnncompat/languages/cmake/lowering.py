@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable
 from functools import cached_property
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.conditions import (
     Atom,
     Condition,
     atoms,

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.build.cmake.conditions import Atom, compare, symbol_name
-from cudnncompat.build.cmake.records import Records
-from cudnncompat.build.cmake.values import Item, under
+from cudnncompat.build.conditions import Atom, compare, symbol_name
+from cudnncompat.build.records import Records
+from cudnncompat.build.values import Item, under
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.guards import is_switch
 from cudnncompat.languages.cmake.lowering import Lowering

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import atoms
 from cudnncompat.build.cmake.expression import parse_condition
-from cudnncompat.build.cmake.records import Visit
 from cudnncompat.build.cmake.syntax import Argument, Command, Statement, commands, parse
+from cudnncompat.build.conditions import atoms
+from cudnncompat.build.model import build_of
+from cudnncompat.build.records import Visit
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cmake.decisions import decided_branches
 from cudnncompat.languages.cmake.edits import is_editable, settle, text_of

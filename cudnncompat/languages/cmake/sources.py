@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import or_
 from cudnncompat.build.cmake.doubts import may_be_built_elsewhere, may_be_withdrawn
+from cudnncompat.build.conditions import or_
+from cudnncompat.build.model import build_of
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.memo import memoized
@@ -29,7 +29,7 @@ def _by_name(library: Library) -> Lowering:
 def compiled_versions(project: Project, library: Library, path: str) -> Formula:
     """The versions for which CMake may compile a source; all of them where that is not seen."""
     if _is_tested(project, _by_name(library).names):
-        condition, lowering = build_of(project).compiled(path), _by_name(library)
+        condition, lowering = build_of(project).cmake.compiled(path), _by_name(library)
         if condition and lowering.libraries_in(condition):
             with suppress(LimitError):
                 return library.versions_in(lowering.formula(condition))
@@ -46,7 +46,7 @@ def version_flags(model: ProjectModel) -> set[str]:
     """The macros that the build defines for some source only under a test of a version."""
     if not _is_tested(model.project, _proven(model).names):
         return set()
-    build, found = build_of(model.project), set()
+    build, found = build_of(model.project).cmake, set()
     every = (one for path in build.sources for one in build.compilations(path))
     for compilation in {(one.target, one.language): one for one in every}.values():
         for flag in build.flags(compilation):
@@ -74,7 +74,7 @@ def cmake_definition(model: ProjectModel, path: str, macro: str) -> str | None:
 
 
 def _passed(model: ProjectModel, unit: str, macro: str) -> str | None:
-    build, space, lowering = build_of(model.project), model.space, _proven(model)
+    build, space, lowering = build_of(model.project).cmake, model.space, _proven(model)
     values = set()
     for compilation in build.compilations(unit) if build.records.is_complete else ():
         items = build.definitions(compilation, macro)

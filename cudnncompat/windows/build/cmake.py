@@ -4,10 +4,10 @@ import posixpath
 import re
 from functools import cached_property
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import Atom, Condition, evaluate, given, or_, symbol_name
-from cudnncompat.build.cmake.records import Call
-from cudnncompat.build.cmake.values import Item
+from cudnncompat.build.conditions import Atom, Condition, evaluate, given, or_, symbol_name
+from cudnncompat.build.model import build_of
+from cudnncompat.build.records import Call
+from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import extension, inside, parent
@@ -20,7 +20,7 @@ _SETTING = re.compile(rb"""-D\s*(\w+)(?::BOOL)?=["']?(\w*)""")
 
 class VisualStudioCMake:
     def __init__(self, project: Project) -> None:
-        self._build = build_of(project)
+        self._build = build_of(project).cmake
         self._project = project
         self._root = project.root
         self._on_windows = given(table("build")["cmake"]["variables"])

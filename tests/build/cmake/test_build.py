@@ -2,9 +2,9 @@
 
 import pytest
 
-from cudnncompat.build.cmake.build import build_of
-from cudnncompat.build.cmake.conditions import evaluate, given
 from cudnncompat.build.cmake.doubts import may_be_withdrawn
+from cudnncompat.build.conditions import evaluate, given
+from cudnncompat.build.model import build_of
 from cudnncompat.build.signs import compiled_as_cpp
 from cudnncompat.project.discovery import list_project
 from cudnncompat.project.project import Project
@@ -49,7 +49,7 @@ def by_switch(condition):
 )  # fmt: skip
 def test_where_a_source_is_compiled(project, text, expected):
     tree = loaded(project, text)
-    assert by_switch(build_of(tree).compiled(tree.root + "/src/b.cc")) == expected
+    assert by_switch(build_of(tree).cmake.compiled(tree.root + "/src/b.cc")) == expected
 
 
 def test_subdirectories_and_modules(project):
@@ -60,8 +60,8 @@ def test_subdirectories_and_modules(project):
     }
     text = "set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\ninclude(Parts)\nadd_library(t ${s})"
     tree = loaded(project, text, **others)
-    assert by_switch(build_of(tree).compiled(tree.root + "/src/b.cc")) == (True, False)
-    assert build_of(tree).compiled(tree.root + "/a.cc") is None
+    assert by_switch(build_of(tree).cmake.compiled(tree.root + "/src/b.cc")) == (True, False)
+    assert build_of(tree).cmake.compiled(tree.root + "/a.cc") is None
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_subdirectories_and_modules(project):
 )  # fmt: skip
 def test_which_sources_get_a_macro(project, text, cpp, cuda):
     tree = loaded(project, f"add_library(t a.cc k.cu)\nif(X)\n{text}\nendif()")
-    build = build_of(tree)
+    build = build_of(tree).cmake
     for name, gets in (("a.cc", cpp), ("k.cu", cuda)):
         (compilation,) = build.compilations(f"{tree.root}/{name}")
         found = [(i.text, by_switch(i.condition)) for i in build.definitions(compilation, "M")]
@@ -105,16 +105,16 @@ def test_a_build_without_end_is_given_up(project):
     calls = "".join(f"function(f{n})\nf{n + 1}()\nf{n + 1}()\nendfunction()\n" for n in range(300))
     doubling = "set(s a.cc)\n" + "set(s ${s} ${s})\nset(w ${w}${w})\n" * 40
     tree = loaded(project, f"{calls}{doubling}f0()\nadd_library(t a.cc)")
-    assert build_of(tree).compiled(tree.root + "/a.cc") is None
+    assert build_of(tree).cmake.compiled(tree.root + "/a.cc") is None
 
 
 def test_the_model_is_kept_until_a_cmake_file_changes(project):
     tree = loaded(project, "add_library(t a.cc)")
     source = {tree.root + "/a.cc": b"int a;"}
-    assert build_of(tree.edited(source)) is build_of(tree)
+    assert build_of(tree.edited(source)).cmake is build_of(tree).cmake
     changed = tree.edited({tree.root + "/CMakeLists.txt": b"add_library(t k.cu)"})
-    assert build_of(changed).sources == [tree.root + "/k.cu"]
-    assert build_of(changed.edited(source)) is build_of(changed)
+    assert build_of(changed).cmake.sources == [tree.root + "/k.cu"]
+    assert build_of(changed.edited(source)).cmake is build_of(changed).cmake
 
 
 @pytest.mark.parametrize(
@@ -143,5 +143,7 @@ def test_an_overwritten_property_may_withdraw_a_definition(project, text, expect
 )
 def test_a_macro_that_may_not_arrive(project, text):
     tree = loaded(project, f"target_compile_definitions(u INTERFACE M)\n{text}")
-    (compilation,) = build_of(tree).compilations(tree.root + "/k.cu")
-    assert not any(by_switch(i.condition)[0] for i in build_of(tree).definitions(compilation, "M"))
+    (compilation,) = build_of(tree).cmake.compilations(tree.root + "/k.cu")
+    assert not any(
+        by_switch(i.condition)[0] for i in build_of(tree).cmake.definitions(compilation, "M")
+    )

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.generator import LANGUAGE
+from cudnncompat.build.conditions import (
     ALWAYS,
     NEVER,
     Condition,
@@ -18,12 +19,10 @@ from cudnncompat.build.cmake.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.cmake.generator import LANGUAGE
-from cudnncompat.build.cmake.interpreter import Interpreter
-from cudnncompat.build.cmake.records import Call, Records, Target, Use
-from cudnncompat.build.cmake.values import Item, under, unknown
+from cudnncompat.build.records import Call, Records, Target, Use
+from cudnncompat.build.values import Item, under, unknown
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import extension, file_name, is_cmake
+from cudnncompat.project.paths import extension, file_name
 from cudnncompat.project.project import Project
 
 _ANY_NAME = re.compile(r"[*/]*\*\.\w+")
@@ -39,37 +38,12 @@ class Compilation(NamedTuple):
     target: Target | None
 
 
-@memoized
-def build_of(project: Project) -> "Build":
-    """The model, which is read when first asked, and shared by fix passes that change no CMake."""
-    changes = frozenset(change for change in project.overlay.items() if is_cmake(change[0]))
-    return _build_after(project.original, changes)
+class BuildSystem:
+    """What one kind of build file does with each source, over all settings at once."""
 
-
-@memoized
-def _build_after(original: Project, changes: frozenset[tuple[str, bytes]]) -> "Build":
-    return Build(original.edited(dict(changes)) if changes else original)
-
-
-def _is_finder(path: str) -> bool:
-    return file_name(path).startswith("Find")
-
-
-class Build:
-    """A model of the CMake build, over all settings of its options at once."""
-
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, records: Records) -> None:
         self._project = project
-
-    @cached_property
-    def records(self) -> Records:
-        paths = filter(is_cmake, self._project.build_files)
-        return Interpreter(self._project).run([path for path in paths if not _is_finder(path)])
-
-    @memoized
-    def records_of(self, path: str) -> Records:
-        """The records that cover a CMake file. A Find module is read by itself, and only now."""
-        return Interpreter(self._project).run([path]) if _is_finder(path) else self.records
+        self.records = records
 
     @cached_property
     def _uses(self) -> dict[str, list[Use]]:

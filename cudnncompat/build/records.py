@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.conditions import Condition
 from cudnncompat.build.cmake.syntax import Branch
-from cudnncompat.build.cmake.values import Item, Origin, Value
+from cudnncompat.build.conditions import Condition
+from cudnncompat.build.values import Item, Origin, Value
 
 
 class Visit(NamedTuple):

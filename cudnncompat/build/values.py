@@ -6,7 +6,8 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.conditions import (
+from cudnncompat.build.cmake.syntax import Argument
+from cudnncompat.build.conditions import (
     ALWAYS,
     ANYTHING,
     NEVER,
@@ -18,7 +19,6 @@ from cudnncompat.build.cmake.conditions import (
     or_,
     serial,
 )
-from cudnncompat.build.cmake.syntax import Argument
 
 _MAX_ALTERNATIVES = 16
 _MAX_VAGUE = 6
