@@ -1,10 +1,11 @@
-"""Runs every `.case` file in `tests/cases/`. CONTRIBUTING.md describes the format."""
+"""Runs every `.case` file and script in `tests/cases/`. CONTRIBUTING.md describes the format."""
 
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from importlib.util import find_spec
 
@@ -13,14 +14,33 @@ import pytest
 from tests.support.paths import ROOT
 
 CASES = sorted((ROOT / "tests/cases").rglob("*.case"))
+SCRIPTS = sorted((ROOT / "tests/cases").rglob("*.sh"))
 STUBS = str(ROOT / "tests/cases/stubs")
-_TOOLS = ("sh", "g++", "gcc", "cmake", "nvcc", "python3")
+_TOOLS = ("g++", "gcc", "cmake", "nvcc", "python3", "clang-format")
+_PATH = os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"]))
+
+
+def name_of(case):
+    return f"{case.parent.name}/{case.stem}"
+
+
+def skip_without_tools(commands, *needed):
+    words = set(re.findall(r"[\w+-]+", commands))
+    for tool in (*needed, *words.intersection(_TOOLS)):
+        if not shutil.which(tool, path=_PATH):
+            pytest.skip(f"needs {tool}")
+
+
+def skip_without_extras(script):
+    if "--clang" in script and not (find_spec("clang") and find_spec("ziglang")):
+        pytest.skip("needs the clang extra")
 
 
 def shell(project, command):
     environment = {
         **os.environ,
-        "PATH": os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"])),
+        "PATH": _PATH,
+        "PRODUCT": os.environ.get("PRODUCT", "cudnncompat"),
         "STUBS": STUBS,
         "PYTHONPATH": STUBS,
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -28,7 +48,7 @@ def shell(project, command):
     done = subprocess.run(
         ["sh", "-c", command], cwd=project.root, env=environment, capture_output=True, text=True
     )
-    assert done.returncode == 0, f"{command}\n{done.stderr}"
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
     return done.stdout
 
 
@@ -45,18 +65,55 @@ def assert_reports_the_marked_lines(project, files, arguments):
         assert any(each[:2] == place and each[2].startswith(rule) for each in found), found
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.stem}")
-def test_case(project, case):
-    script, *parts = re.split(r"(?m)^-- (\S+)(?: \((\w+)\))? --\n", case.read_text("utf-8"))
+def parse(text):
+    """Return a case's steps, files and expectations. Refuse a case that could not fail."""
+    script, *parts = re.split(r"(?m)^-- (\S+)(?: \((\w+)\))? --\n", text)
     sections = list(zip(parts[0::3], parts[1::3], parts[2::3], strict=True))
-    files = {name: text for name, kind, text in sections if not kind}
     steps = re.findall(r"(?m)^([$=!]) (.*)", script)
-    assert steps
-    words = {word for mark, command in steps if mark != "$" for word in ("sh", *command.split())}
-    if missing := [tool for tool in _TOOLS if tool in words and not shutil.which(tool)]:
-        pytest.skip(f"needs {missing[0]}")
-    if "--clang" in script and not (find_spec("clang") and find_spec("ziglang")):
-        pytest.skip("needs the clang extra")
+    # Until something has run, a `=` step compares a state with itself.
+    marks = "".join(mark for mark, _ in steps).lstrip("=")
+    files = {name: text for name, kind, text in sections if not kind}
+    assert marks, "no step runs the product"
+    assert len({each[:2] for each in sections}) == len(sections), "a section is repeated"
+    for name, kind, body in (each for each in sections if each[1]):
+        assert kind in ("after", "keeps", "lacks"), f"{name}: ({kind}) means nothing"
+        assert name in files, f"{name} is no file of the case"
+        is_judged = kind == "after" or body.strip() or "=" in marks or "!" in marks
+        assert is_judged, f"{name}: an empty ({kind}) needs a `=` or `!` step"
+    return steps, files, sections
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("$ fix\n-- a.cc --\nint a;\n-- a.cc (keeps) --\n", "an empty"),
+        ("$ fix\n-- a.cc --\nint a;\n-- a.cc (lacks) --\n\n", "an empty"),
+        ("$ fix\n-- a.cc --\nint a;\n-- a.cc (keep) --\nint a;\n", "means nothing"),
+        ("$ fix\n-- a.cc --\nint a;\n-- b.cc (keeps) --\nint a;\n", "no file of the case"),
+        ("$ fix\n-- a.cc --\nint a;\n-- a.cc --\nint b;\n", "repeated"),
+        ("= g++ -E a.cc\n-- a.cc --\nint a;\n", "no step"),
+        ("= g++ -E a.cc\n$ fix\n-- a.cc --\nint a;\n-- a.cc (keeps) --\n", "an empty"),
+    ],
+)
+def test_a_case_that_cannot_fail_is_refused(text, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        parse(text)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the scripts use GNU tools")
+@pytest.mark.parametrize("script", SCRIPTS, ids=name_of)
+def test_script(project, script):
+    skip_without_tools(script.read_text("utf-8"), "bash")
+    skip_without_extras(script.read_text("utf-8"))
+    shell(project, f"bash {shlex.quote(str(script))}")
+
+
+@pytest.mark.parametrize("case", CASES, ids=name_of)
+def test_case(project, case):
+    steps, files, sections = parse(case.read_text("utf-8"))
+    if commands := [command for mark, command in steps if mark != "$"]:
+        skip_without_tools("\n".join(commands), "sh")
+    skip_without_extras("\n".join(command for _, command in steps))
     project.write(files)
     for arguments in (("init", "-qb", "main"), ("add", "-Af"), ("commit", "-qm", "state")):
         project.git(*arguments)
@@ -74,7 +131,7 @@ def test_case(project, case):
 
     for name, text in files.items():
         expected = {kind: text for other, kind, text in sections if other == name and kind}
-        after = project.read(name)
+        after = project.read(name) if (project.root / name).exists() else ""
         assert after == expected.get("after", after if expected else text), name
         for line in expected.get("keeps", "").splitlines():
             assert line in after, name

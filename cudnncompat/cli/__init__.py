@@ -30,7 +30,7 @@ class _Commands(click.Group):
         except (UsageError, SourceError) as error:
             say(f"error: {error}")
         except KeyboardInterrupt:
-            say("interrupted; every file is whole, either old or new")
+            say("interrupted; no fix is half written")
             ctx.exit(130)
         except BrokenPipeError:
             # The reader has had enough. Python would complain again when it flushes at exit.

@@ -51,7 +51,7 @@ def command(
     """
     if diff and form not in (None, "text"):
         raise UsageError(f"--diff prints a patch, so it cannot go with --format {form}")
-    targets = Targets(paths or ["."], options)
+    targets = Targets(paths or ["."], options, recover=not diff)
     if not quiet:
         console.say_policy(targets)
     with console.progress_bar("fixing") as progress:

@@ -23,8 +23,11 @@ def fix(
     """Apply the safe fixes, or all. With `diff`, write nothing and fill in `Result.diff`."""
     from cudnncompat.engine.fix import run_fix
 
-    return run_fix(_targets(paths, options), unsafe=unsafe, diff=diff)
+    return run_fix(_targets(paths, options, recover=not diff), unsafe=unsafe, diff=diff)
 
 
-def _targets(paths: Paths | str | os.PathLike[str], options: Options | None) -> Targets:
-    return Targets([paths] if isinstance(paths, str | os.PathLike) else paths, options or Options())
+def _targets(
+    paths: Paths | str | os.PathLike[str], options: Options | None, recover: bool = False
+) -> Targets:
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return Targets(named, options or Options(), recover=recover)

@@ -1,66 +1,104 @@
 """`fix`: apply patches in memory until none is left, and only then write."""
 
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from zlib import crc32
 
-from cudnncompat import edit
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
+from cudnncompat.edit import Patch
+from cudnncompat.engine.choose import choose
 from cudnncompat.engine.diff import Rewrite
+from cudnncompat.engine.journal import Change
 from cudnncompat.engine.result import Result, gather
 from cudnncompat.engine.run_rules import FileResult
 from cudnncompat.engine.targets import Batch, Targets
 from cudnncompat.engine.workers import check_batch
-from cudnncompat.engine.write import replace_file
+from cudnncompat.engine.write import WriteError, is_read_only, write_together
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
 from cudnncompat.languages.language import language_of
 from cudnncompat.parallel import Progress
-from cudnncompat.project.paths import display
+from cudnncompat.project.paths import display, extension
+from cudnncompat.project.project import Project
 
 MAX_PASSES = 50
 
 
 class Fixer:
-    """The fix loop. After `run`, `rewrites` has each changed file; nothing has been written."""
+    """The fix loop. After `run`, `rewrites` has each changed file; nothing has been written.
 
-    def __init__(self, targets: Targets, unsafe: bool, progress: Progress | None = None) -> None:
+    A later edit may rest on an earlier one in any file: a flag goes once its tests have gone. So
+    when a file that was edited turns out to be unfit, the loop starts again without it. With
+    `to_write`, a file that could not be written is never edited.
+    """
+
+    def __init__(
+        self,
+        targets: Targets,
+        unsafe: bool,
+        progress: Progress | None = None,
+        *,
+        to_write: bool = False,
+    ) -> None:
         self._targets = targets
         self._unsafe = unsafe
         self._progress = progress
-        self._batches = list(targets.batches)
+        self._to_write = to_write
+        # The files that are left as they are, with the reason.
+        self._refused: dict[str, str] = {}
+        self._start()
+
+    def _start(self) -> None:
+        self._batches = list(self._targets.batches)
         self._latest: dict[str, FileResult] = {}
         self._assumptions: set[str] = set()
-        self._failed: set[str] = set()
         self.rewrites: dict[str, Rewrite] = {}
 
     def run(self) -> Result:
-        """A pass over every file comes first and last; those between take only what changed.
+        while not self._settle():
+            self._start()
+        result, cwd = gather(self._targets, self._batches, self._latest.values()), self._targets.cwd
+        refusals = [
+            FileError(display(path, cwd), None, f"not fixed: {cause}")
+            for path, cause in sorted(self._refused.items())
+        ]
+        return result._replace(
+            errors=[*result.errors, *refusals],
+            assumptions=sorted(self._assumptions.union(result.assumptions)),
+            fixed=sum(rewrite.fixed for rewrite in self.rewrites.values()),
+            changed=[display(path, cwd) for path in sorted(self.rewrites)],
+        )
 
-        Rules that have no fix to apply wait for the last pass, which finds what remains.
+    def _settle(self) -> bool:
+        """Run passes until one changes nothing. Return False if an edited file was refused.
+
+        A pass over every file comes first and last; those between take only what changed. Rules
+        that have no fix to apply wait for the last pass, which finds what remains.
         """
         only: set[str] | None = None
         on = {name for context, _ in self._batches for name in context.rules}
         every_rule = self._unsafe or all(registry.get(name).fix == "safe" for name in on)
-        while True:
+        while self._refused.keys().isdisjoint(self.rewrites):
             changes = self._pass(only, every_rule)
             if not changes and only is None and every_rule:
+                if self._to_write:
+                    self._refused.update(self._disagreeing_links())
                 break
             only = set(changes) or None
             every_rule = not changes
             if changes:
                 self._show_to_rules(changes)
-        result = gather(self._targets, self._batches, self._latest.values())
-        return result._replace(
-            assumptions=sorted(self._assumptions.union(result.assumptions)),
-            fixed=sum(rewrite.fixed for rewrite in self.rewrites.values()),
-            changed=[display(path, self._targets.cwd) for path in sorted(self.rewrites)],
-        )
+        return self._refused.keys().isdisjoint(self.rewrites)
 
     def _pass(self, only: set[str] | None, every_rule: bool) -> dict[str, bytes]:
-        changes = {}
+        """Check files, apply their patches, and return the new contents."""
+        offered: dict[str, list[Patch]] = {}
+        projects: dict[str, Project] = {}
         safeties = ("safe", "unsafe") if self._unsafe else ("safe",)
         for context, files in self._batches:
-            todo = [p for p in files if (only is None or p in only) and p not in self._failed]
+            todo = [path for path in files if only is None or path in only]
             for path in todo:
                 self._latest.pop(path, None)
             rules = [
@@ -69,43 +107,56 @@ class Fixer:
             context.progress = self._progress
             for checked in check_batch(context, todo, self._targets.cwd, rules) if todo else []:
                 self._latest[checked.path] = checked
-                if (raw := self._advance(context, checked)) is not None:
-                    changes[checked.path] = raw
-        return changes
+                offered[checked.path] = self._usable(checked)
+                projects[checked.path] = context.project
+        chosen = choose(offered)
+        for path, patches in chosen.items():
+            try:
+                self._apply(projects[path], self._latest[path], patches)
+            except SourceError as error:
+                self._refused[path] = error.cause
+        return {path: self.rewrites[path].raw for path in chosen if path in self.rewrites}
 
-    def _advance(self, context: Context, checked: FileResult) -> bytes | None:
-        """The file's next contents, if they differ."""
+    def _usable(self, checked: FileResult) -> list[Patch]:
         path = checked.path
-        if checked.error:
-            return self._give_up(path, checked.error.message) if path in self.rewrites else None
-        usable = [each for _, each in checked.found if each and (each.safe or self._unsafe)]
-        # Safe patches go first, so that an unsafe one never stands in for a safe one.
-        distinct = sorted({id(patch): patch for patch in usable}.values(), key=lambda p: not p.safe)
-        splices = edit.compatible(distinct)
-        if not splices:
-            return None
-        try:
-            source = context.project.source(path)
-            if crc32(source.raw) != checked.digest:
-                raise SourceError("it changed during the run")
-            rewrite = self.rewrites.setdefault(path, Rewrite(source))
-            taken = set(splices)
-            rewrite.apply(splices, sum(patch.splices[0] in taken for patch in usable))
-            if rewrite.passes > MAX_PASSES:
-                raise SourceError(f"its fixes did not settle in {MAX_PASSES} passes")
-            if parse := language_of(path).parse:
-                parse(rewrite.data)
-        except SourceError as error:
-            return self._give_up(path, error.cause)
-        self._assumptions.update(checked.assumptions)
-        return rewrite.raw
+        patches = [each for _, each in checked.found if each and (each.safe or self._unsafe)]
+        if checked.error and path in self.rewrites:
+            self._refused[path] = checked.error.message
+        elif patches and self._to_write and is_read_only(path):
+            self._refused[path] = "the file is read-only"
+        return [] if path in self._refused else patches
 
-    def _give_up(self, path: str, cause: str) -> bytes | None:
-        error = FileError(display(path, self._targets.cwd), None, f"not fixed: {cause}")
-        self._latest[path] = FileResult(path, error=error)
-        self._failed.add(path)
-        rewrite = self.rewrites.pop(path, None)
-        return rewrite.original.raw if rewrite else None
+    def _apply(self, project: Project, checked: FileResult, patches: Sequence[Patch]) -> None:
+        source = project.source(checked.path)
+        rewrite = self.rewrites.setdefault(checked.path, Rewrite(source))
+        if crc32(source.raw) != checked.digest:
+            raise SourceError("it changed during the run")
+        splices = {splice for patch in patches for splice in patch.splices}
+        fixed = sum(patch.splices[0] in splices for patch in self._usable(checked))
+        rewrite.apply(sorted(splices), fixed)
+        if rewrite.passes > MAX_PASSES:
+            raise SourceError(f"its fixes did not settle in {MAX_PASSES} passes")
+        if parse := language_of(checked.path).parse:
+            parse(rewrite.data)
+        self._assumptions.update(checked.assumptions)
+
+    def _disagreeing_links(self) -> Iterator[tuple[str, str]]:
+        """Yield each edited file that is a hard link to a source that needs other edits."""
+        linked = [path for path in self.rewrites if _link_id(path)]
+        if not linked:
+            return
+        checked = {path for _, files in self._batches for path in files}
+        names: dict[object, list[str]] = {}
+        for name in sorted({p for context, _ in self._batches for p in context.project.files}):
+            names.setdefault(_link_id(name), []).append(name)
+        for path in linked:
+            for other in names.get(_link_id(path), ()):
+                agrees = (
+                    other in self.rewrites and self.rewrites[other].raw == self.rewrites[path].raw
+                )
+                if not agrees and (other in checked or extension(other) != extension(path)):
+                    name = display(other, self._targets.cwd)
+                    yield path, f"it is a hard link to {name}, which does not get the same edits"
 
     def _show_to_rules(self, changes: dict[str, bytes]) -> None:
         projects = {
@@ -125,24 +176,42 @@ class Fixer:
         ]
 
 
+def _link_id(path: str) -> tuple[int, int] | None:
+    """Return what the hard links to a file have in common, or None if it has one name."""
+    with suppress(OSError):
+        status = os.stat(path)
+        return (status.st_dev, status.st_ino) if status.st_nlink > 1 else None
+    return None
+
+
 def run_fix(
     targets: Targets, *, unsafe: bool, diff: bool, progress: Progress | None = None
 ) -> Result:
-    fixer = Fixer(targets, unsafe, progress)
+    """Fix the targets. Each project is written whole or not at all."""
+    fixer = Fixer(targets, unsafe, progress, to_write=not diff)
     result = fixer.run()
-    rewrites = {
-        display(path, targets.cwd): (path, fixer.rewrites[path]) for path in sorted(fixer.rewrites)
-    }
+    rewrites, cwd = dict(sorted(fixer.rewrites.items())), targets.cwd
     if diff:
-        return result._replace(
-            diff=b"".join(each.diff(name) for name, (_, each) in rewrites.items())
-        )
+        diffs = (rewrite.diff(display(path, cwd)) for path, rewrite in rewrites.items())
+        return result._replace(diff=b"".join(diffs))
+    root_of = {path: context.project.root for context, files in targets.batches for path in files}
     errors = list(result.errors)
-    written = {}
-    for name, (path, rewrite) in rewrites.items():
+    written = []
+    for root in sorted({root_of[path] for path in rewrites}):
+        paths = [path for path in rewrites if root_of[path] == root]
+        # A file with several names is written once.
+        distinct = {_link_id(path) or path: path for path in paths}.values()
         try:
-            replace_file(path, rewrite.original.raw, rewrite.raw)
-            written[name] = rewrite.fixed
-        except SourceError as error:
-            errors.append(FileError(name, None, f"not fixed: {error.cause}"))
-    return result._replace(errors=errors, fixed=sum(written.values()), changed=list(written))
+            write_together(
+                root, [Change(p, rewrites[p].original.raw, rewrites[p].raw) for p in distinct]
+            )
+            written += paths
+        except WriteError as error:
+            others = "; so no other file was changed" if paths[1:] else ""
+            message = f"not fixed: {error.cause}{others}"
+            errors.append(FileError(display(error.path, cwd), None, message))
+    return result._replace(
+        errors=errors,
+        fixed=sum(rewrites[path].fixed for path in written),
+        changed=[display(path, cwd) for path in sorted(written)],
+    )

@@ -2,14 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from zlib import crc32
 
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context, File, Place, Problem, Rule
-from cudnncompat.edit import Patch
+from cudnncompat.edit import Patch, Whole, joined
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import Edit, FileError, Finding, Fix, HeldBack, Related
 from cudnncompat.project.paths import display
@@ -77,8 +77,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
     fixes: dict[int, Fix] = {}
     found = [
         (_finding(file, rule, problem, fixes, cwd), problem.patch)
-        for rule, problem in problems
-        if file.reports(rule.name, *problem.range)
+        for rule, problem in _reported(file, problems)
     ]
     found.sort(key=lambda pair: pair[0][:8])
     notes, left_alone = (
@@ -117,6 +116,29 @@ def _problems(rule: Rule, file: File) -> Iterator[Problem]:
         )
 
 
+def _reported(
+    file: File, problems: Iterable[tuple[Rule, Problem]]
+) -> Iterator[tuple[Rule, Problem]]:
+    """Yield the problems that are not silenced.
+
+    The parts of a `Whole` become one patch. If one part is silenced, the others lose theirs.
+    """
+    shown = []
+    parts: dict[Whole, list[Patch]] = {}
+    silenced = set()
+    for rule, problem in problems:
+        whole = problem.patch.part_of if problem.patch else None
+        if not file.reports(rule.name, *problem.range):
+            silenced.add(whole)
+            continue
+        shown.append((rule, problem, whole))
+        if whole and problem.patch:
+            parts.setdefault(whole, []).append(problem.patch)
+    patches = {whole: joined(each) for whole, each in parts.items() if whole not in silenced}
+    for rule, problem, whole in shown:
+        yield rule, problem._replace(patch=patches.get(whole)) if whole else problem
+
+
 def _related(context: Context, places: Sequence[Place], cwd: str) -> tuple[Related, ...]:
     return tuple(
         Related(display(path, cwd), *context.project.source(path).position(offset), message)
@@ -126,7 +148,9 @@ def _related(context: Context, places: Sequence[Place], cwd: str) -> tuple[Relat
 
 def _finding(file: File, rule: Rule, problem: Problem, fixes: dict[int, Fix], cwd: str) -> Finding:
     source, patch = file.source, problem.patch
-    if patch and id(patch) not in fixes:
+    # A finding lists edits of its own file only, and a reader may apply them alone.
+    is_complete = patch and (not patch.part_of or patch.part_of.paths == {file.path})
+    if patch and is_complete and id(patch) not in fixes:
         fixes[id(patch)] = _fix(source, patch)
     line, column = source.position(problem.start)
     return Finding(

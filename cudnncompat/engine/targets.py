@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
+from cudnncompat.engine.journal import Journal, journal_folders
+from cudnncompat.engine.write import recover
 from cudnncompat.errors import UsageError, os_cause
 from cudnncompat.finding import FileError
 from cudnncompat.languages.language import CPP, OTHER, PYTHON, Language, language_of
@@ -41,6 +43,7 @@ class Targets:
 
     `read` serves the configuration files, if not those on the disk. With `confine`, nothing
     outside that folder is read but what the options name. `for_change` is as in `Context`.
+    With `recover`, a write that an earlier run left half done is settled; without, it is an error.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Targets:
         confine: str | None = None,
         *,
         for_change: bool = False,
+        recover: bool = False,
     ) -> None:
         self.cwd = absolute(os.curdir)
         self.options = options = options.normalised()
@@ -59,6 +63,7 @@ class Targets:
         self.configurations = Configurations(options, self.cwd, read, confine)
         self._readable = (confine, *map(absolute, options.include_dirs)) if confine else ()
         self._for_change = for_change
+        self._recover = recover
         self._listings: dict[str, Listing] = {}
         self._roots: dict[str, str] = {}
         self._files: dict[str, set[str]] = {}
@@ -79,8 +84,21 @@ class Targets:
 
     def _listing(self, root: str) -> Listing:
         if root not in self._listings:
+            self._notice_journals(root)
             self._listings[root] = list_project(root)
         return self._listings[root]
+
+    def _notice_journals(self, root: str) -> None:
+        for folder in journal_folders(root):
+            name = display(folder, self.cwd)
+            with Journal.open(folder) as journal:
+                if journal.is_foreign:
+                    self.notes.append(f"{name}: ignored: a journal that `fix` did not write here")
+                elif self._recover:
+                    self.notes += filter(None, [recover(journal)])
+                elif journal.changes:
+                    message = "a fix stopped while writing; run `cudnncompat fix` to recover"
+                    self.errors.append(FileError(name, None, message))
 
     def _add(self, named: str) -> None:
         path = absolute(named)

@@ -91,13 +91,13 @@ def test_write_fails_halfway(project, monkeypatch, error, message, status):
 
 
 def test_edited_meanwhile(project, monkeypatch):
-    replace = fix.replace_file
+    replace = fix.write_together
 
     def after_an_edit(*arguments):
         project.write({"a.cc": "theirs"})
         replace(*arguments)
 
-    monkeypatch.setattr(fix, "replace_file", after_an_edit)
+    monkeypatch.setattr(fix, "write_together", after_an_edit)
     refused(project.write({"a.cc": BEFORE}), "a.cc: not fixed: it changed during the run", "theirs")
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from cudnncompat.checks.rule import Context
+from cudnncompat.engine.journal import Change
 from cudnncompat.engine.known.fingerprints import (
     BY_NEIGHBOURS,
     Fingerprint,
@@ -19,7 +20,7 @@ from cudnncompat.engine.known.fingerprints import (
 )
 from cudnncompat.engine.result import Result
 from cudnncompat.engine.targets import Targets
-from cudnncompat.engine.write import replace_file
+from cudnncompat.engine.write import WriteError, write_together
 from cudnncompat.errors import SourceError, UsageError
 from cudnncompat.finding import Finding
 from cudnncompat.project.config import outermost_configured
@@ -144,8 +145,8 @@ class Baseline:
                 stream.write(data)
         elif data != self._raw:
             try:
-                replace_file(absolute(self._file), self._raw, data)
-            except SourceError as error:
+                write_together(self._root, [Change(absolute(self._file), self._raw, data)])
+            except WriteError as error:
                 raise UsageError(f"{self._file}: {error.cause}") from None
         return len(fingerprints)
 
