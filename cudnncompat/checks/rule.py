@@ -16,6 +16,7 @@ from cudnncompat.source import Source
 
 if TYPE_CHECKING:
     from cudnncompat.build.model import Build
+    from cudnncompat.cpp.model import CppFile
 
 T = TypeVar("T")
 
@@ -121,6 +122,13 @@ class File:
         from cudnncompat.build.model import build_of
 
         return build_of(self.context.project)
+
+    @property
+    def cpp(self) -> "CppFile":
+        """The file's syntax, names and types. Importing the model is slow, so it waits till now."""
+        from cudnncompat.cpp.model import cpp_file
+
+        return cpp_file(self.context.project, self.path)
 
     @cached_property
     def suppressions(self) -> Suppressions:

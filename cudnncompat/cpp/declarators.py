@@ -1,12 +1,10 @@
 """Reads the names that a syntax node declares."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from cudnncompat.cpp import syntax
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from cudnncompat.cpp.syntax import Node
 
 # An opaque name is a template's or a macro's parameter. A using-declaration is an `import`.
 Kind = Literal[
@@ -25,7 +23,7 @@ TYPE_PARAMETERS = (
 )
 
 
-def innermost(declarator: "Node | None") -> tuple["Node | None", "Node | None"]:
+def innermost(declarator: Node | None) -> tuple[Node | None, Node | None]:
     """The name in a declarator, and the function's declarator if it declares a function."""
     function = None
     while declarator and declarator.type.endswith("declarator"):
@@ -37,10 +35,10 @@ def innermost(declarator: "Node | None") -> tuple["Node | None", "Node | None"]:
     return declarator, function
 
 
-_Found = tuple[Kind, "Node", "Node | None", "Node | None"]
+_Found = tuple[Kind, Node, Node | None, Node | None]
 
 
-def introduced(scope: "Node") -> Iterator[_Found]:
+def introduced(scope: Node) -> Iterator[_Found]:
     """Each name that a scope declares for the code in it: kind, name, type and declarator."""
     kind = scope.type
     if kind in ("function_definition", "lambda_expression", "catch_clause", "template_declaration"):
@@ -77,14 +75,14 @@ def _variables(found: Iterator[_Found]) -> Iterator[_Found]:
         yield "variable" if kind == "function" else kind, name, type_, declarator
 
 
-def _class_name(node: "Node") -> "Node | None":
+def _class_name(node: Node) -> Node | None:
     name = node.child_by_field_name("name")
     if name and name.type == "template_type":
         name = name.child_by_field_name("name")
     return name if name and name.type == "type_identifier" else None
 
 
-def _declared(node: "Node") -> Iterator[_Found]:
+def _declared(node: Node) -> Iterator[_Found]:
     kind = node.type
     field = node.child_by_field_name
     if kind in _WITH_DECLARATORS:
@@ -117,13 +115,13 @@ def _declared(node: "Node") -> Iterator[_Found]:
         yield "import", keyword if keyword.type == "namespace" else name, target, None
 
 
-def _declarators(node: "Node", kind: Kind) -> Iterator[_Found]:
+def _declarators(node: Node, kind: Kind) -> Iterator[_Found]:
     type_ = node.child_by_field_name("type")
     for declarator in node.children_by_field_name("declarator"):
         name, function = innermost(declarator)
         if name and name.type == "structured_binding_declarator":
             yield from (("variable", part, None, None) for part in name.named_children)
-        elif name and (name.type in NAMES or name.type == "primitive_type"):
+        elif name and (name.type in NAMES or name.type in ("primitive_type", "operator_name")):
             if function and kind == "variable":
                 yield "function", name, type_, declarator
             else:

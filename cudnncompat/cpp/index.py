@@ -7,18 +7,16 @@ from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.braces import Namespace, Statement
+from cudnncompat.cpp.builds import Builds
 from cudnncompat.cpp.scopes import Declaration, Fragment, Location, text
 from cudnncompat.cpp.source_text import directive_at
 from cudnncompat.cpp.top_level import Layout, names_in
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Directive
-from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
-from cudnncompat.windows.branches import BranchBuilds
-from cudnncompat.windows.compilers import Compilers
 
 MAX_EXPANSIONS = 200
 _MAX_MACRO_DEPTH = 4
@@ -50,12 +48,10 @@ class Occurrence(NamedTuple):
 
 
 class NameIndex:
-    def __init__(self, project: Project, settings: Settings) -> None:
+    def __init__(self, project: Project, branches: Builds) -> None:
         self.project = project
-        self.settings = settings
         self.graph = project.graph
-        self.compilers = Compilers(settings)
-        self.branches = BranchBuilds(project, settings, self.compilers)
+        self.branches = branches
         self._layouts: dict[str, Layout | None] = {}
         self._listed: dict[bool, dict[bytes, dict[Namespace, dict[str, Layout]]]]
         self._listed = {True: {}, False: {}}
@@ -70,8 +66,7 @@ class NameIndex:
         if path not in self._layouts:
             layout = None
             if tree := self.project.readable_tree(path):
-                windows = self.compilers.supported
-                layout = Layout(path, tree, self.branches, windows, self.project.macros)
+                layout = Layout(path, tree, self.branches, self.project.macros)
                 self._unlisted.append(layout)
             self._layouts[path] = layout
         return self._layouts[path]
@@ -169,6 +164,12 @@ class NameIndex:
         return _statement(layout, statement.start, end, b"}" if end < statement.end else b"\n")
 
     @memoized
+    def macro_body(self, layout: Layout, define: Directive) -> Fragment:
+        base, code = syntax.macro_body(layout.tree, define)
+        parameters = Definition.of(define, layout.tree.data).parameters or ()
+        return Fragment(layout, base, code + b";", parameters)
+
+    @memoized
     def declarations(self, layout: Layout, name: str) -> list[Declaration]:
         """A file's declarations of a name at namespace scope."""
         opened = layout.namespaces.get(name, {}).values()
@@ -205,16 +206,16 @@ class NameIndex:
         if not define:
             loc = self.location(layout, offset)
             return ([loc], True) if loc else ([], False)
-        token = _token(_macro_body(layout, define), offset)
+        token = _token(self.macro_body(layout, define), offset)
         if not token or not token.node or not token.fragment:
             return [], False
         if define in within or len(within) >= _MAX_MACRO_DEPTH:
             return [], False
-        outers, complete = self._expand(layout, define, (*within, define))
+        outers, complete = self.expand(layout, define, (*within, define))
         return [token.fragment.location(token.node, outer) for outer in outers], complete
 
     @memoized
-    def _expand(
+    def expand(
         self, layout: Layout, define: Directive, within: tuple[Directive, ...]
     ) -> tuple[list[Location], bool]:
         """Where a macro is used."""
@@ -267,13 +268,6 @@ def mentions(
 @memoized
 def _statement(layout: Layout, start: int, end: int, ending: bytes) -> Fragment:
     return Fragment(layout, start, layout.code[start:end] + ending)
-
-
-@memoized
-def _macro_body(layout: Layout, define: Directive) -> Fragment:
-    base, code = syntax.macro_body(layout.tree, define)
-    parameters = Definition.of(define, layout.tree.data).parameters or ()
-    return Fragment(layout, base, code + b";", parameters)
 
 
 def _token(fragment: Fragment, offset: int) -> Location | None:

@@ -1,15 +1,13 @@
 """Signatures of functions, and whether a call could fit one."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cudnncompat.cpp.declarators import innermost
 from cudnncompat.cpp.scopes import Declaration, Location, text
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.types import Type, TypeResolver, arguments, is_number, value
 from cudnncompat.memo import memoized
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 MANY = 1 << 20
 
@@ -25,7 +23,7 @@ class Signature(NamedTuple):
     constraint: str
 
 
-def call_of(loc: Location) -> "Node | None":
+def call_of(loc: Location) -> Node | None:
     """The call in which a name is the function, with or without qualifiers."""
     node = loc.node
     while node and (parent := node.parent):
@@ -38,7 +36,7 @@ def call_of(loc: Location) -> "Node | None":
     return None
 
 
-def parameters(function: Declaration) -> list["Node"]:
+def parameters(function: Declaration) -> list[Node]:
     _, declarator = innermost(function.declarator)
     listed = declarator.child_by_field_name("parameters") if declarator else None
     nodes = [child for child in listed.children if child.type not in "(,)"] if listed else []
@@ -52,7 +50,7 @@ class CallShape(NamedTuple):
     is_open: bool
 
 
-def shape_of(call: "Node") -> CallShape:
+def shape_of(call: Node) -> CallShape:
     given = arguments(call)
     packs = (
         node.type == "parameter_pack_expansion" or "__VA_ARGS__" in text(node) for node in given
@@ -101,7 +99,7 @@ def signature(types: TypeResolver, function: Declaration) -> Signature:
     return Signature(tuple(listed), kinds, "".join(limit[0].split()) if limit else "")
 
 
-def without_name(parameter: "Node") -> str:
+def without_name(parameter: Node) -> str:
     default = parameter.child_by_field_name("default_value")
     base, whole = parameter.start_byte, text(parameter)
     whole = whole[: default.start_byte - base].rstrip().removesuffix("=") if default else whole
@@ -111,7 +109,7 @@ def without_name(parameter: "Node") -> str:
     return whole
 
 
-def given_types(types: TypeResolver, loc: Location, call: "Node") -> list[Type | None]:
+def given_types(types: TypeResolver, loc: Location, call: Node) -> list[Type | None]:
     return [types.of(loc.at(child)) for child in arguments(call)]
 
 

@@ -9,12 +9,11 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from cudnncompat.cpp.braces import Namespace
-from cudnncompat.cpp.declarators import CLASSES
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.top_level import UsingDirective, shared_depth, split_name
 from cudnncompat.cpp.units import Declared, Position, Unit
 from cudnncompat.memo import memoized
-from cudnncompat.windows.branches import ReachingBuilds
 
 _END: Position = (1 << 62,)
 _QUALIFIERS = ("class", "alias", "import", "namespace", "namespace alias", "opaque", "system")
@@ -59,6 +58,14 @@ class LookupResult(NamedTuple):
     sure: bool = True
 
 
+class Context(NamedTuple):
+    """The namespace and the classes that a place belongs to, and whether all of them are known."""
+
+    namespace: Namespace
+    classes: list[Declaration]
+    is_known: bool
+
+
 class Referent(NamedTuple):
     """What a possibly qualified name stands for. `path` is its full name, if it has one."""
 
@@ -93,7 +100,7 @@ class Resolver:
         ]
         if inner:
             return LookupResult(inner)
-        chain, classes, sure = self._context(loc)
+        chain, classes, sure = self.context(loc)
         for owner in classes:
             members, known = self.members(owner, name)
             if inner := [m for m in members if not qualifier or m.kind in _QUALIFIERS]:
@@ -138,17 +145,15 @@ class Resolver:
         found = (e for e in self.unit.declarations(name) if not qualifier or e.kind in _QUALIFIERS)
         return [list(run) for _, run in groupby(found, attrgetter("namespace", "reach"))]
 
-    def _context(self, loc: Location) -> tuple[Namespace, list[Declaration], bool]:
-        """The namespace and the classes that a place belongs to, and whether all are known."""
+    def opened(self, loc: Location) -> list[Namespace]:
+        """Return the namespaces that using-directives open at a place."""
+        return list(self._opened(loc, self.context(loc).namespace, self.unit.position(loc)))
+
+    def context(self, loc: Location) -> Context:
         chain = self.unit.namespace(loc)
-        classes = [
-            Declaration("class", outer.at(node), node)
-            for outer, node in loc.around
-            if node.type in CLASSES and (body := node.child_by_field_name("body"))
-            if outer.node and body.start_byte <= outer.node.start_byte
-        ]
+        classes = loc.classes
         if not loc.owner:
-            return chain, classes, True
+            return Context(chain, classes, True)
         names, where = loc.owner
         known = True
         for length in range(1, len(names) + 1):
@@ -160,7 +165,7 @@ class Resolver:
                 chain = meaning.path
             else:
                 known = known and names[:length] == ("",)
-        return chain, classes, known
+        return Context(chain, classes, known)
 
     def members(self, owner: Declaration, name: str) -> tuple[list[Declaration], bool]:
         """A class's members of a name, its bases' too; and whether every base is visible."""

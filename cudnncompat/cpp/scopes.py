@@ -1,33 +1,111 @@
 """Parsed pieces of a file, what they declare, and the scopes around a place in them."""
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.declarators import (
+    CLASSES,
     NAMES,
     TYPE_PARAMETERS,
     Kind,
     innermost,
     introduced,
 )
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.top_level import Layout, split_name, without_comparisons
 from cudnncompat.memo import memoized
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+_NAME_WRAPPERS = (
+    *("qualified_identifier", "dependent_name"),
+    *("template_type", "template_function", "template_method"),
+)
+_SCOPES = (
+    *("compound_statement", "field_declaration_list", "function_definition", "lambda_expression"),
+    *("for_statement", "for_range_loop", "if_statement", "while_statement", "switch_statement"),
+    *("catch_clause", "template_declaration"),
+)
 
 
 class Declaration(NamedTuple):
-    """`loc` is at the name. `type` is the type's node, or what an import or an alias names.
+    """The declaration of one name, which stands at `loc`.
 
+    `type` is the node of its type, the class itself, or what an import or an alias names.
     `declarator` is a function's, with its parameters, or a variable's, with its stars.
     """
 
     kind: Kind
     loc: "Location"
-    type: "Node | None" = None
-    declarator: "Node | None" = None
+    type: Node | None = None
+    declarator: Node | None = None
+
+    @property
+    def name(self) -> str:
+        return self.loc.text
+
+    @property
+    def is_parameter(self) -> bool:
+        """Whether it is a function's, a lambda's or a `catch`'s."""
+        holder = self.type.parent if self.type else None
+        return bool(holder and holder.parent and holder.parent.type == "parameter_list")
+
+    @property
+    def is_template_parameter(self) -> bool:
+        around = (node.type for _, node in self.loc.around[:4])
+        return self.kind in ("opaque", "variable") and "template_parameter_list" in around
+
+    @property
+    def template_parameters(self) -> list[str]:
+        """The names of a template's parameters. A specialization has none."""
+        node = self.type
+        while node and node.parent and node.type != "template_declaration":
+            name = node.child_by_field_name("name") if node.type in CLASSES else None
+            if node.parent.type in _SCOPES[:2] or (name and name.type == "template_type"):
+                return []
+            node = node.parent
+        listed = node.child_by_field_name("parameters") if node and node.parent else None
+        if not node or not listed or listed.end_byte > _start(self.loc):
+            return []
+        names = [name for _, name, _, _ in introduced(node)]
+        return list(map(text, names)) if len(names) == listed.named_child_count else []
+
+    @property
+    def bases(self) -> list["Location"]:
+        """The names of a class's direct bases."""
+        children = self.type.named_children if self.type else ()
+        clauses = (child for child in children if child.type == "base_class_clause")
+        found = (base for clause in clauses for base in clause.named_children)
+        return [self.loc.at(base) for base in found if base.type != "access_specifier"]
+
+    def members(self, name: str) -> list["Declaration"]:
+        """Return the members of a name that a class declares itself."""
+        body = self.type.child_by_field_name("body") if self.type else None
+        fragment = self.loc.fragment
+        return fragment.members(body).get(name, []) if body and fragment else []
+
+
+class Function(NamedTuple):
+    """A function's definition, or a lambda. `name` is unqualified, and empty for a lambda."""
+
+    name: str
+    loc: "Location"
+    body: "Location"
+
+    @property
+    def parameters(self) -> list[Declaration]:
+        """Those that have a name."""
+        assert self.loc.fragment and self.loc.node
+        found = self.loc.fragment.members(self.loc.node).values()
+        named = (each for group in found for each in group if each.is_parameter)
+        return sorted(named, key=lambda parameter: parameter.loc.offset)
+
+    @property
+    def head(self) -> tuple[int, int]:
+        """The bytes before the body, with the attribute macros that the parser does not see."""
+        fragment = self.loc.fragment
+        assert fragment
+        return fragment.base + len(fragment.code[: _start(self.loc)].rstrip()), self.body.start
 
 
 class Fragment:
@@ -41,23 +119,31 @@ class Fragment:
         self.parameters = parameters
         self.code, self.root = syntax.parse(without_comparisons(code), layout.macros)
 
-    def location(self, node: "Node", outer: "Location | None" = None) -> "Location":
+    def location(self, node: Node, outer: "Location | None" = None) -> "Location":
         return Location(self.layout, self.base + node.start_byte, self, node, outer)
 
+    def covering(self, start: int, end: int) -> "Location | None":
+        """Return the smallest node that holds some bytes of the file."""
+        if start < self.base:
+            return None
+        node = self.root.descendant_for_byte_range(start - self.base, end - self.base)
+        return self.location(node) if node else None
+
     @memoized
-    def members(self, scope: "Node") -> dict[str, list[Declaration]]:
+    def members(self, scope: Node) -> dict[str, list[Declaration]]:
         """What a block, a class's body, a function or a template declares for the code in it."""
         members: dict[str, list[Declaration]] = {}
         for kind, name, type_, declarator in introduced(scope):
             declaration = Declaration(kind, self.location(name), type_, declarator)
-            members.setdefault(text(name), []).append(declaration)
+            members.setdefault("".join(text(name).split()), []).append(declaration)
         return members
 
 
 class Location:
-    """A place in code. One in a macro's body has the use of that macro as its `outer`.
+    """A syntax node at its place in a file. `start` and `end` are offsets in that file.
 
-    A place at namespace scope needs no parse, and then has no `node`.
+    A place in a macro's body can have one use of that macro as its `outer`. A place at namespace
+    scope needs no parse, and then has no `node`.
     """
 
     def __init__(
@@ -65,7 +151,7 @@ class Location:
         layout: Layout,
         offset: int,
         fragment: Fragment | None = None,
-        node: "Node | None" = None,
+        node: Node | None = None,
         outer: "Location | None" = None,
     ) -> None:
         self.layout = layout
@@ -75,12 +161,146 @@ class Location:
         self.outer = outer
         self.home: Location = outer.home if outer else self
 
-    def at(self, node: "Node") -> "Location":
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return self.offset
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.text[:40]!r} at {self.path}:{self.offset}>"
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        return self.layout, self.offset, self.node, self.outer
+
+    def at(self, node: Node) -> "Location":
+        """Return the place of another node of the same parse."""
         assert self.fragment
         return self.fragment.location(node, self.outer)
 
+    @property
+    def path(self) -> str:
+        return self.layout.path
+
+    @property
+    def start(self) -> int:
+        return self.offset
+
+    @property
+    def end(self) -> int:
+        return (
+            self.fragment.base + self.node.end_byte if self.fragment and self.node else self.offset
+        )
+
+    @property
+    def kind(self) -> str:
+        """The node's name in tree-sitter's C++ grammar, such as "call_expression"."""
+        return self.node.type if self.node else ""
+
+    @property
+    def text(self) -> str:
+        """The code, with blanks for comments and for the insides of literals."""
+        return text(self.node) if self.node else ""
+
+    @property
+    def parent(self) -> "Location | None":
+        parent = self.node.parent if self.node else None
+        return self.at(parent) if parent else None
+
+    @property
+    def children(self) -> list["Location"]:
+        """The nodes directly under this one, without punctuation and keywords."""
+        return list(map(self.at, self.node.named_children)) if self.node else []
+
+    def field(self, name: str) -> "Location | None":
+        """Return the child that has a role in the grammar, such as "function" or "body"."""
+        child = self.node.child_by_field_name(name) if self.node else None
+        return self.at(child) if child else None
+
+    def walk(self) -> Iterator["Location"]:
+        """Yield this node and all under it, in the order of the text."""
+        return map(self.at, syntax.walk(self.node) if self.node else ())
+
+    def enclosing(self, *kinds: str) -> "Location | None":
+        """Return the innermost node of one of some kinds that holds this one."""
+        return next((loc.at(node) for loc, node in self.around if node.type in kinds), None)
+
+    @property
+    def is_in_macro(self) -> bool:
+        """Whether this is in the body of a `#define`."""
+        return bool(self.fragment and self.fragment.parameters is not None)
+
+    @property
+    def is_member(self) -> bool:
+        """Whether this is the name after `.` or `->`."""
+        whole = self.qualified
+        access = whole.parent
+        return bool(access and access.kind == "field_expression" and access.field("field") == whole)
+
+    @property
+    def qualified(self) -> "Location":
+        """The whole name that this word is part of: `cub::Max<int>` for `cub` or for `Max`."""
+        loc = self
+        while (parent := loc.parent) and parent.kind in _NAME_WRAPPERS:
+            loc = parent
+        return loc
+
+    @property
+    def call(self) -> "Location | None":
+        """The call in which this name is the function or the method."""
+        callee = self.qualified.parent if self.is_member else self.qualified
+        call = callee.parent if callee and not is_qualifier(self) else None
+        is_call = call and call.kind == "call_expression" and call.field("function") == callee
+        return call if is_call else None
+
+    @property
+    def arguments(self) -> list["Location"]:
+        """Those of a call, or of a template."""
+        listed = self.field("arguments")
+        return listed.children if listed else []
+
+    @property
+    def macro_argument(self) -> "Location | None":
+        """What the use of a macro gives for the parameter that this is."""
+        parameters = self.fragment.parameters if self.fragment else None
+        call = self.outer.call if self.outer else None
+        if not call or not parameters or self.text not in parameters:
+            return None
+        given = call.arguments
+        return given[parameters.index(self.text)] if len(given) == len(parameters) else None
+
+    @property
+    def scopes(self) -> list["Location"]:
+        """The blocks, functions, class bodies and templates around, from the innermost."""
+        return [loc.at(node) for loc, node in self.around if node.type in _SCOPES]
+
+    @property
+    def classes(self) -> list[Declaration]:
+        """The classes whose body holds this place, from the innermost."""
+        return [
+            Declaration("class", loc.at(node.child_by_field_name("name") or node), node)
+            for loc, node in self.around
+            if node.type in CLASSES and (body := node.child_by_field_name("body"))
+            if body.start_byte <= _start(loc)
+        ]
+
+    @property
+    def function(self) -> Function | None:
+        """The innermost function or lambda whose body holds this place."""
+        return next(self.enclosing_functions(), None)
+
+    def enclosing_functions(self) -> Iterator[Function]:
+        """Yield the functions and lambdas whose body holds this place, from the innermost."""
+        for loc, node in self.functions:
+            name, _ = innermost(node.child_by_field_name("declarator"))
+            is_named = name and node.type == "function_definition"
+            word = name_parts(loc.at(name))[-1][0] if name and is_named else ""
+            if body := node.child_by_field_name("body"):
+                yield Function(word, loc.at(node), loc.at(body))
+
     @cached_property
-    def around(self) -> list[tuple["Location", "Node"]]:
+    def around(self) -> list[tuple["Location", Node]]:
         """Each node that holds this one, outwards and on through the macro's use."""
         nodes = []
         if self.fragment and self.node:
@@ -103,7 +323,7 @@ class Location:
             anywhere = node.type == "field_declaration_list"
             found = fragment.members(node).get(name, ())
             if found := [
-                declared for declared in found if anywhere or declared.loc.offset < loc.offset
+                declared for declared in found if anywhere or declared.loc.offset <= loc.offset
             ]:
                 if not loc.outer:
                     return found
@@ -129,7 +349,7 @@ class Location:
         return found
 
     @cached_property
-    def functions(self) -> list[tuple["Location", "Node"]]:
+    def functions(self) -> list[tuple["Location", Node]]:
         """The functions and lambdas whose body holds this place, from the innermost."""
         return [
             (loc, node)
@@ -157,8 +377,24 @@ class Location:
         return None
 
 
-def text(node: "Node") -> str:
+def text(node: Node) -> str:
     return (node.text or b"").decode("latin-1")
+
+
+def name_parts(whole: Location, last: Location | None = None) -> list[tuple[str, list[Location]]]:
+    """Split `a::B<int>::c` into its words, each with its template arguments, as far as `last`.
+
+    A name that is written from `::` starts with an empty word.
+    """
+    if whole.kind == "qualified_identifier" and (name := whole.field("name")):
+        scope = whole.field("scope")
+        head = name_parts(scope) if scope else [("", [])]
+        is_last = scope and last and last.end <= scope.end
+        return head if is_last else head + name_parts(name, last)
+    if whole.kind == "dependent_name" and whole.children:
+        return name_parts(whole.children[-1])
+    name = whole.field("name") if whole.kind in _NAME_WRAPPERS else None
+    return [("".join((name or whole).text.split()), whole.arguments if name else [])]
 
 
 def is_qualifier(loc: Location) -> bool:
@@ -191,17 +427,17 @@ def _start(loc: Location) -> int:
     return loc.node.start_byte if loc.node else 0
 
 
-def _is_template(node: "Node") -> bool:
+def _is_template(node: Node) -> bool:
     return node.type == "template_declaration"
 
 
-def _is_loop_macro(node: "Node") -> bool:
+def _is_loop_macro(node: Node) -> bool:
     """`FOR_EACH(i, n) { ... }` in a block reads as a function without a type."""
     untyped = node.type == "function_definition" and not node.child_by_field_name("type")
     return untyped and node.parent is not None and node.parent.type == "compound_statement"
 
 
-def _bound_by_macro(block: "Node") -> list[str]:
+def _bound_by_macro(block: Node) -> list[str]:
     """The plain names given to a macro along with a block, any of which it may declare."""
     call = block.parent
     if call and _is_loop_macro(call):

@@ -17,7 +17,11 @@ from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.text import find_word, spaced
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node as Node
+    from tree_sitter import Parser
+else:
+    # For annotations, so that naming the class does not import the parser.
+    Node = object
 
 # A name that, by convention, is a macro's.
 CAPITALS = rb"_*[A-Z][A-Z0-9]*_[A-Z0-9_]*"
@@ -39,7 +43,7 @@ class Syntax(NamedTuple):
     """A parse tree, with the masked text that it was parsed from."""
 
     code: bytes
-    root: "Node"
+    root: Node
 
 
 def parse(code: bytes, macros: MacroIndex) -> Syntax:
@@ -105,7 +109,7 @@ def word_counts(code: bytes) -> Counter[bytes]:
     return Counter(spaced(code).split())
 
 
-def walk(node: "Node") -> Iterator["Node"]:
+def walk(node: Node) -> Iterator[Node]:
     """A node and the named nodes under it, in the order of the text."""
     pending = [node]
     while pending:

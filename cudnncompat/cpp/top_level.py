@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.braces import Namespace, TopLevel
+from cudnncompat.cpp.builds import Builds, ReachingBuilds
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.windows.branches import BranchBuilds, ReachingBuilds
 
 _DIRECTIVE = re.compile(rb"using\s+namespace\b([\w\s:]+);")
 _PARENTHESES = re.compile(rb"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)")
@@ -30,22 +30,25 @@ class UsingDirective(NamedTuple):
 
 
 class Layout(TopLevel):
-    """One file, as Windows compiles it."""
+    """One file, split into statements. Of branches that cut across the syntax, it keeps one."""
 
-    def __init__(
-        self, path: str, tree: Tree, branches: BranchBuilds, windows: int, macros: MacroIndex
-    ) -> None:
+    def __init__(self, path: str, tree: Tree, branches: Builds, macros: MacroIndex) -> None:
         self.path = path
         self.tree = tree
         self._branches = branches
-        self._windows = windows
         super().__init__(syntax.flatten(tree, self._rank), macros)
 
     def _rank(self, arm: Arm) -> int:
         """Taking the branches for undefined macros keeps the choices in one file consistent."""
         builds, tests = self._branches.of(self.path, self.tree, arm)
         outer = self._branches.of(self.path, self.tree, arm.parent).tests
-        return 0 if not builds & self._windows else 1 if any(p for _, p in tests - outer) else 2
+        return (
+            0
+            if not builds & self._branches.preferred
+            else 1
+            if any(p for _, p in tests - outer)
+            else 2
+        )
 
     def reach(self, offset: int) -> ReachingBuilds:
         return self._branches.of(self.path, self.tree, self.tree.arm_at(offset))

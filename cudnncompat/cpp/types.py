@@ -6,15 +6,12 @@ A type is its tokens, with aliases written out, each of the project's classes by
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, text
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.top_level import split_name
 from cudnncompat.windows.compilers import library
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 Type = tuple[str, ...]
 
@@ -54,7 +51,7 @@ def value(type_: Type) -> Type:
     return tuple(kept)
 
 
-def arguments(call: "Node") -> list["Node"]:
+def arguments(call: Node) -> list[Node]:
     given = call.child_by_field_name("arguments")
     return given.named_children if given else []
 
@@ -146,7 +143,7 @@ class TypeResolver:
         owner = self.of(loc.at(holder)) if holder else None
         return bool(owner and owner[0].startswith("std::") and not _element(owner))
 
-    def _expression(self, loc: Location, node: "Node", depth: int) -> Type | None:
+    def _expression(self, loc: Location, node: Node, depth: int) -> Type | None:
         def part(field: str) -> Type | None:
             child = node.child_by_field_name(field)
             return self.of(loc.at(child), depth) if child else None
@@ -199,7 +196,7 @@ class TypeResolver:
         }
         return types.pop() if len(types) == 1 else None
 
-    def _member(self, loc: Location, node: "Node", owner: Type | None, depth: int) -> Type | None:
+    def _member(self, loc: Location, node: Node, owner: Type | None, depth: int) -> Type | None:
         holder, field = node.child_by_field_name("argument"), node.child_by_field_name("field")
         if not holder or not field:
             return None
@@ -221,7 +218,7 @@ class TypeResolver:
         members = [m for class_ in classes for m in self.lookup.members(class_, text(field))[0]]
         return self._agreed(members, "variable", depth)
 
-    def _call(self, loc: Location, node: "Node", depth: int) -> Type | None:
+    def _call(self, loc: Location, node: Node, depth: int) -> Type | None:
         callee = node.child_by_field_name("function")
         if not callee:
             return None

@@ -6,6 +6,7 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from cudnncompat.cpp.braces import Namespace
+from cudnncompat.cpp.builds import MacroTest, ReachingBuilds
 from cudnncompat.cpp.index import NameIndex
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import spelling_of
@@ -13,8 +14,7 @@ from cudnncompat.cpp.top_level import Layout, UsingDirective
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.graph import base_name
-from cudnncompat.project.paths import extension, is_unit
-from cudnncompat.windows.branches import MacroTest, ReachingBuilds
+from cudnncompat.project.paths import is_unit
 
 # The offsets of the includes that lead to a place, then its own. They sort in reading order.
 Position = tuple[int, ...]
@@ -75,24 +75,9 @@ class Units:
         self.index = index
 
     @memoized
-    def get(self, root: str, windows: bool) -> "Unit":
-        return Unit(self, root, windows)
-
-    @memoized
-    def alone(self, path: str) -> "Unit":
-        """A file without its includes, for a first look."""
-        return Unit(self, path, True, follow=False)
-
-    def compiling(
-        self, loc: Location, windows: bool = True, among: frozenset[str] | None = None
-    ) -> Iterator["Unit"]:
-        """The units that compile a place: real ones first, then lone headers."""
-        roots = self.index.roots(loc.home.layout.path)
-        roots = roots if among is None else roots & among
-        for root in sorted(roots, key=real_units_first):
-            unit = self.get(root, windows)
-            if unit.reach(loc).builds:
-                yield unit
+    def get(self, root: str) -> "Unit":
+        """Return the unit that starts at a file, in all builds."""
+        return Unit(self, root, self.index.branches.always.builds)
 
     @memoized
     def includes(self, layout: Layout) -> list[_Include]:
@@ -115,17 +100,14 @@ def real_units_first(root: str) -> tuple[bool, str]:
 
 
 class Unit:
-    """The Windows builds of a root, or its Linux builds."""
+    """A file and all that it includes in some `builds`. Without `follow`, the file alone."""
 
-    def __init__(self, units: Units, root: str, windows: bool, follow: bool = True) -> None:
+    def __init__(self, units: Units, root: str, builds: int, follow: bool = True) -> None:
         self.units = units
         self.index = index = units.index
         self.root = root
         self._follow = follow
-        compilers = index.compilers
-        passes = compilers.plain if is_unit(root) else compilers.every
-        passes = compilers.cuda if extension(root) in (".cu", ".cuh") else passes
-        self.builds = passes & (compilers.windows if windows else compilers.linux)
+        self.builds = builds
         self.entries: dict[Layout, IncludedFile] = {}
         forced = index.graph.forced.get(root, ())
         for order, path in enumerate((*forced, root), -len(forced)):

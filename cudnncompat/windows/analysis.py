@@ -6,12 +6,15 @@ from cudnncompat.cpp.index import NameIndex, NameUse, mentions
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Location, is_qualifier
 from cudnncompat.cpp.types import TypeResolver
-from cudnncompat.cpp.units import Unit, Units
+from cudnncompat.cpp.units import Unit, Units, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
+from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.project.project import Project
+from cudnncompat.windows.branches import BranchBuilds
 from cudnncompat.windows.build.flags import WindowsFlags
 from cudnncompat.windows.build.sources import Built, WindowsSources
+from cudnncompat.windows.compilers import Compilers
 from cudnncompat.windows.prefilter.ambiguous import ambiguous_names
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
 
@@ -19,11 +22,47 @@ from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
 MAX_UNITS_OF_A_FIX = 500
 
 
+class PlatformUnits:
+    """A project's translation units, each as Windows compiles it and as Linux does."""
+
+    def __init__(self, index: NameIndex, compilers: Compilers) -> None:
+        self._units = Units(index)
+        self._compilers = compilers
+        self.includes = self._units.includes
+
+    @memoized
+    def get(self, root: str, windows: bool) -> Unit:
+        return Unit(self._units, root, self._builds(root, windows))
+
+    @memoized
+    def alone(self, path: str) -> Unit:
+        """Return a file without its includes, for a first look."""
+        return Unit(self._units, path, self._builds(path, True), follow=False)
+
+    def compiling(
+        self, loc: Location, windows: bool = True, among: frozenset[str] | None = None
+    ) -> Iterator[Unit]:
+        """Yield the units that compile a place: real ones first, then lone headers."""
+        roots = self._units.index.roots(loc.home.layout.path)
+        roots = roots if among is None else roots & among
+        for root in sorted(roots, key=real_units_first):
+            unit = self.get(root, windows)
+            if unit.reach(loc).builds:
+                yield unit
+
+    def _builds(self, root: str, windows: bool) -> int:
+        compilers = self._compilers
+        passes = compilers.plain if is_unit(root) else compilers.every
+        passes = compilers.cuda if extension(root) in (".cu", ".cuh") else passes
+        return passes & (compilers.windows if windows else compilers.linux)
+
+
 class Analysis:
     def __init__(self, project: Project, settings: Settings) -> None:
-        self.index = NameIndex(project, settings)
-        self.compilers = self.index.compilers
-        self.units = Units(self.index)
+        self.settings = settings
+        self.compilers = Compilers(settings)
+        self.index = NameIndex(project, BranchBuilds(project, settings, self.compilers))
+        self.units = PlatformUnits(self.index, self.compilers)
         self.sources = WindowsSources(project, settings, self.compilers.is_wanted)
         self.flags = WindowsFlags(project, settings, self.sources)
 
@@ -51,7 +90,7 @@ class Analysis:
         if not nearby and not late:
             return
         for candidate in ambiguous_names(
-            self.index, neighbourhood_of(self.index, path), path, functions
+            self.index, neighbourhood_of(self.index, path), path, functions, self.compilers.windows
         ):
             if not nearby and not candidate.may_open_late:
                 continue

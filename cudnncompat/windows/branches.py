@@ -13,6 +13,7 @@ from math import prod
 from operator import and_, or_
 from typing import NamedTuple
 
+from cudnncompat.cpp.builds import ReachingBuilds, tests_of
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import Node, parse
@@ -27,29 +28,12 @@ from cudnncompat.windows.compilers import Compilers, table
 
 # Each value that an expression may have, with the builds where it may; None is any value.
 Values = dict[int | None, int]
-MacroTest = tuple[object, bool]
 
 _STANDARDS = (201103, 201402, 201703, 202002)
 # How many macros deep a project's own name for a platform is followed.
 _DEPTH = 2
 _MOST_VALUES = 1000
 _PLATFORM = "WIN|_MSC_|MSVC|linux|LINUX|unix|POSIX|__GNUC__|__clang__|__APPLE__|__CUDA"
-
-
-class ReachingBuilds(NamedTuple):
-    builds: int
-    tests: frozenset[MacroTest] = frozenset()
-
-    def __and__(self, other: "ReachingBuilds") -> "ReachingBuilds":
-        if not other.tests or other.tests <= self.tests:
-            builds = self.builds & other.builds
-            return self if builds == self.builds else ReachingBuilds(builds, self.tests)
-        if any((test, not passes) in self.tests for test, passes in other.tests):
-            return ReachingBuilds(0)
-        return ReachingBuilds(self.builds & other.builds, self.tests | other.tests)
-
-    def implies(self, other: "ReachingBuilds") -> bool:
-        return not self.builds & ~other.builds and other.tests <= self.tests
 
 
 class _Macro(NamedTuple):
@@ -85,6 +69,7 @@ class BranchBuilds:
         self._not_windows = _Macro(
             compilers.linux, self._every, {None: compilers.linux, 0: self._every}
         )
+        self.preferred = compilers.supported
         self.always = ReachingBuilds(self._every)
         self._given = self._platform_macros(compilers)
         for name, text in settings.defines.items():
@@ -177,7 +162,9 @@ class BranchBuilds:
         except SourceError:
             return self.always, self.always
         holds, fails = _truth(self._values(node, macro))
-        return ReachingBuilds(holds, _tests(node, True)), ReachingBuilds(fails, _tests(node, False))
+        return ReachingBuilds(holds, tests_of(node, True)), ReachingBuilds(
+            fails, tests_of(node, False)
+        )
 
     def _values(self, node: Node, macro: Callable[[str], _Macro]) -> Values:
         op, every = node.op, self._every
@@ -321,17 +308,3 @@ def _truth(values: Values) -> tuple[int, int]:
         holds |= builds if value != 0 else 0
         fails |= 0 if value else builds
     return holds, fails
-
-
-def _tests(node: Node, holds: bool) -> frozenset[MacroTest]:
-    """What follows from a condition's outcome. `X`, `defined(X)` and `X == 1` count as one."""
-    node = node.bare()
-    if node.op == "!":
-        return _tests(node.args[0], not holds)
-    if node.op == ("&&" if holds else "||"):
-        return frozenset().union(*(_tests(arg, holds) for arg in node.args))
-    if node.op in ("==", "!=") and node.args[1].op == "number" and node.args[1].value < 2:
-        return _tests(node.args[0], holds == ((node.op == "==") == bool(node.args[1].value)))
-    if node.op == "number":
-        return frozenset()
-    return frozenset({(node.text if node.op in ("name", "defined") else node.shape(), holds)})

@@ -69,8 +69,8 @@ class Compilations:
 
     @cached_property
     def _default_branches(self) -> BranchBuilds:
-        index = self._analysis.index
-        return BranchBuilds(self._project, index.settings, index.compilers, by_default=True)
+        analysis = self._analysis
+        return BranchBuilds(self._project, analysis.settings, analysis.compilers, by_default=True)
 
     def _at(
         self, path: str, offset: int, certain: bool, within: tuple[Directive, ...]

@@ -33,7 +33,9 @@ class AmbiguousName:
         neighbourhood: Neighbourhood,
         name: str,
         functions: bool,
+        builds: int,
     ) -> None:
+        self._builds = builds
         self._index = index
         self.layout = layout
         self._near = neighbourhood
@@ -56,7 +58,7 @@ class AmbiguousName:
         """With `anew`, a declaration that only repeats a name from elsewhere does not count."""
         return namespace in layout.namespaces.get(self.name, ()) or any(
             (declaration.kind == "function") == self._functions
-            and layout.reach(declaration.loc.offset).builds & self._index.compilers.windows
+            and layout.reach(declaration.loc.offset).builds & self._builds
             and not (anew and self._repeats(declaration))
             for declaration in _by_namespace(self._index, layout, self.name).get(namespace, ())
         )
@@ -265,12 +267,12 @@ def _by_namespace(
 
 
 def ambiguous_names(
-    index: NameIndex, neighbourhood: Neighbourhood, path: str, functions: bool
+    index: NameIndex, neighbourhood: Neighbourhood, path: str, functions: bool, builds: int
 ) -> Iterator[AmbiguousName]:
     """Among the names of functions, or among all other names."""
     if not neighbourhood.opened - {"std"} or not (layout := index.layout(path)):
         return
     for name in sorted(index.repeated(neighbourhood.paths, functions) & index.words(path)):
-        candidate = AmbiguousName(index, layout, neighbourhood, name, functions)
+        candidate = AmbiguousName(index, layout, neighbourhood, name, functions, builds)
         if candidate and name not in index.project.macros:
             yield candidate

@@ -1,0 +1,406 @@
+"""`TypeReader`: the types of declarations and expressions in one translation unit."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from cudnncompat.cpp import standard
+from cudnncompat.cpp.declarators import CLASSES, NAMES
+from cudnncompat.cpp.resolver import Resolver
+from cudnncompat.cpp.scopes import Declaration, Location, name_parts
+from cudnncompat.cpp.type import BOOL, INT, NULLPTR, SIZE, Type, builtin, common, of_literal
+
+# For each of a library's names, its type as it would be written, such as `cudnnContext*`. An alias
+# has the type that it stands for, and a function its result. A member's key is `Class::member`.
+# A function that returns the floating type of its arguments has `auto`.
+Library = Mapping[str, str]
+
+_NAMED = (*NAMES, "qualified_identifier", "template_type", "template_function")
+_CASTS = ("static_cast", "const_cast", "reinterpret_cast", "dynamic_cast")
+_TESTS = ("==", "!=", "<", ">", "<=", ">=", "&&", "||", "!")
+_TEXT = Type("char", pointers=1, is_const=True, is_array=True)
+_FIXED = {
+    **{"true": BOOL, "false": BOOL, "null": NULLPTR, "char_literal": Type("char")},
+    **{"sizeof_expression": SIZE, "string_literal": _TEXT, "concatenated_string": _TEXT},
+}
+# Python's stack is shallow, and aliases of aliases can double in size with each step.
+_MAX_DEPTH = 60
+_MAX_PARTS = 100
+
+
+class TypeReader:
+    """Reads types from syntax nodes. None stands for a type that cannot be told."""
+
+    def __init__(self, lookup: Resolver, library: Library) -> None:
+        self.lookup = lookup
+        self._library = library
+        self._declared: dict[Declaration, Type | None] = {}
+        self._depth = 0
+
+    def of(self, loc: Location | None) -> Type | None:
+        """Return the type of an expression's value, so without a reference or an outer `const`."""
+        if not loc or not loc.node or loc.node.has_error:
+            return None
+        found = self._nested(self._expression, loc)
+        return found.value if found and found.origin != "unknown" else None
+
+    def written(self, loc: Location) -> Type:
+        """Return the type that a node spells. One that cannot be told has the origin "unknown"."""
+        return self._nested(self._written, loc) or _unknown(loc)
+
+    def declared(self, declaration: Declaration) -> Type | None:
+        """Return a variable's type, what an alias stands for, or what a function returns."""
+        if declaration not in self._declared:
+            self._declared[declaration] = None
+            found = self._find_declared(declaration)
+            is_small = found and sum(1 for _ in found.walk()) <= _MAX_PARTS
+            self._declared[declaration] = found if is_small else None
+        return self._declared[declaration]
+
+    def stated(self, holder: Location) -> Type:
+        """Return the type in a parameter's declaration or a cast, with its stars and `const`."""
+        return self._stated(holder.field("type"), holder.field("declarator")) or _unknown(holder)
+
+    def bases(self, owner: Type) -> list[Type]:
+        """Return the direct base classes of one of the project's classes."""
+        return [
+            self.written(base).substituted(_bound(declared, owner.arguments))
+            for declared in owner.declarations
+            for base in declared.bases
+        ]
+
+    def ancestry(self, owner: Type) -> list[Type]:
+        """Return a class and then its bases, from the nearest."""
+        found = [owner]
+        for known in found:
+            if len(found) < _MAX_PARTS:
+                found += [base for base in self.bases(known) if base not in found]
+        return found
+
+    def members(self, owner: Type, name: str) -> list[tuple[Declaration, dict[str, Type]]]:
+        """Return the members of a name in a class or its bases, with the template's arguments."""
+        for known in self.ancestry(owner):
+            if found := [
+                (member, _bound(declared, known.arguments))
+                for declared in known.declarations
+                for member in declared.members(name)
+            ]:
+                return found
+        return []
+
+    def receiver(self, access: Location) -> Type | None:
+        """Return the class whose member is named in `a.b` or `a->b`."""
+        holder, sign = self.of(access.field("argument")), access.field("operator")
+        if not holder or not sign:
+            return None
+        if sign.text == "->":
+            if holder.origin == "project" and not holder.pointers:
+                holder = self._member(holder, "operator->", "function")
+            holder = holder and standard.pointee(holder)
+        is_known = holder and not holder.pointers and holder.origin != "unknown"
+        return holder.value if holder and is_known else None
+
+    def _nested(self, read: Callable[[Location], Type | None], loc: Location) -> Type | None:
+        if self._depth > _MAX_DEPTH:
+            return None
+        self._depth += 1
+        try:
+            return read(loc)
+        finally:
+            self._depth -= 1
+
+    def _written(self, loc: Location) -> Type | None:
+        kind = loc.kind
+        if kind in ("primitive_type", "sized_type_specifier"):
+            return builtin(loc.text) or Type(loc.text, "outside")
+        if kind == "type_descriptor":
+            return self.stated(loc)
+        if kind in (*CLASSES, "enum_specifier"):
+            name = loc.field("name")
+            if name and not loc.field("body"):
+                return self.written(name)
+            return self._class([Declaration("class", name or loc, loc.node)], ())
+        if kind == "dependent_type":
+            return self.written(loc.children[-1])
+        if kind == "decltype":
+            return self.of(loc.children[-1]) if loc.children else None
+        if kind in _NAMED:
+            return self.named(name_parts(loc), loc)
+        return Type(loc.text, "value") if kind == "number_literal" else None
+
+    def named(self, parts: Sequence[tuple[str, Sequence[Location]]], loc: Location) -> Type:
+        """Return the type that a name stands for at a place. `parts` are from `name_parts`."""
+        names = tuple(name for name, _ in parts)
+        arguments = tuple(map(self.written, parts[-1][1]))
+        if fixed := builtin("::".join(names).removeprefix("::")):
+            return fixed
+        if names[0] in loc.layout.macros:
+            return Type("::".join(names), "unknown", arguments)
+        if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
+            members = self.members(owner, names[-1])
+            found = _agreed(self._as_type([m], arguments, given) for m, given in members)
+            origin = "outside" if owner.origin == "outside" and not owner.arguments else "unknown"
+            return found or Type(f"{owner.name}::{names[-1]}", origin, owner.arguments + arguments)
+        declarations, path = self.lookup.meaning(names, loc)
+        name = "::".join(path)
+        if declarations:
+            return self._as_type(declarations, arguments) or Type(name, "unknown", arguments)
+        name = f"std::{name}" if f"std::{name}" in standard.NAMES else name
+        return replace(self._outside(name) or Type(name, "outside"), arguments=arguments)
+
+    def scope(self, parts: Sequence[tuple[str, Sequence[Location]]], loc: Location) -> Type | None:
+        """Return the class that stands before a `::`; None for what is, or may be, a namespace."""
+        names = tuple(name for name, _ in parts)
+        found = self.lookup.meaning(names, loc, qualifier=True).declarations
+        is_class = found[0].kind != "namespace" if found else any(given for _, given in parts)
+        is_nested = not found and len(parts) > 1 and self.scope(parts[:-1], loc)
+        return self.named(parts, loc) if is_class or is_nested else None
+
+    def _as_type(
+        self,
+        found: Sequence[Declaration],
+        arguments: tuple[Type, ...],
+        outer: Mapping[str, Type] | None = None,
+    ) -> Type | None:
+        first = found[0]
+        if first.is_template_parameter:
+            return Type(first.name, "parameter", arguments)
+        if aliases := [declared for declared in found if declared.kind == "alias"]:
+            if not (target := _agreed(map(self.declared, aliases))):
+                return None
+            if outer is None and not arguments:
+                return target
+            return target.substituted({**(outer or {}), **_bound(aliases[0], arguments)})
+        classes = [declared for declared in found if declared.kind == "class"]
+        return self._class(classes, arguments) if classes else None
+
+    def _class(self, found: Sequence[Declaration], arguments: tuple[Type, ...]) -> Type:
+        loc = found[0].loc
+        outer = [each for each in loc.classes if each.type != found[0].type]
+        own = found[0].name if loc.kind in _NAMED else f"(unnamed at {loc.start})"
+        path = (*self.lookup.unit.namespace(loc), *(each.name for each in outer[::-1]), own)
+        return Type("::".join(path), "project", arguments, declarations=tuple(found))
+
+    def _outside(self, name: str) -> Type | None:
+        """Return what the library says of a name, which it may know without its namespace."""
+        spelling = self._library.get(name) or self._library.get(name.partition("::")[2])
+        if not spelling:
+            return None
+        bare = spelling.removeprefix("const ").rstrip("* ")
+        found = builtin(bare) or Type(bare, "unknown" if bare == "auto" else "outside")
+        return replace(found, pointers=spelling.count("*"), is_const=spelling.startswith("const "))
+
+    def _find_declared(self, declaration: Declaration) -> Type | None:
+        kind, loc, node, declarator = declaration
+        if not node or kind not in ("variable", "function", "alias"):
+            return None
+        specifier, shape = loc.at(node), loc.at(declarator) if declarator else None
+        if specifier.kind != "placeholder_type_specifier":
+            return self._stated(specifier, shape, is_alias=kind == "alias")
+        holder = specifier.parent
+        if not holder or not shape:
+            return None
+        if kind == "function":
+            ends = [part for part in shape.children if part.kind == "trailing_return_type"]
+            return self.written(ends[0].children[-1]) if ends else None
+        if holder.kind == "for_range_loop":
+            found = (range_ := self.of(holder.field("right"))) and standard.item(range_)
+        else:
+            value = shape.field("value") or holder.field("value")
+            if value and value.kind == "argument_list" and len(value.children) == 1:
+                value = value.children[0]
+            found = self.of(value)
+        is_reference = any(part.kind == "reference_declarator" for part in _layers(shape))
+        return found and replace(found, is_reference=is_reference, is_array=False)
+
+    def _stated(
+        self, specifier: Location | None, declarator: Location | None, is_alias: bool = False
+    ) -> Type | None:
+        if not specifier:
+            return None
+        found = self.written(specifier)
+        holder = specifier.parent
+        words = (
+            [part.text for part in holder.children if part.kind == "type_qualifier"]
+            if holder
+            else []
+        )
+        if not found.pointers and ("const" in words or "constexpr" in words):
+            found = replace(found, is_const=True)
+        for layer in _layers(declarator):
+            kind = layer.kind.removeprefix("abstract_").removesuffix("_declarator")
+            if kind in ("pointer", "array"):
+                found = replace(found.pointer(), is_array=kind == "array")
+            elif kind == "reference":
+                found = replace(found, is_reference=True)
+            elif kind == "function":
+                inner = layer.field("declarator")
+                if is_alias or not inner or inner.kind.endswith("declarator"):
+                    listed = layer.field("parameters")
+                    given = map(self.stated, listed.children) if listed else ()
+                    found = Type("function", "unknown", (found, *given))
+        return found
+
+    def _expression(self, loc: Location) -> Type | None:
+        kind = loc.kind
+        sign = operator.text if (operator := loc.field("operator")) else ""
+        if kind in _FIXED:
+            return _FIXED[kind]
+        if kind == "number_literal":
+            return of_literal(loc.text)
+        if kind in ("identifier", "qualified_identifier"):
+            return self._variable(loc)
+        if kind == "this":
+            classes = self.lookup.context(loc).classes
+            return self._own_class(classes[0]).pointer() if classes else None
+        if kind == "parenthesized_expression":
+            return self.of(loc.children[0]) if len(loc.children) == 1 else None
+        if kind in ("cast_expression", "compound_literal_expression", "new_expression"):
+            found = (target := loc.field("type")) and self.written(target)
+            return found.pointer() if found and kind == "new_expression" else found
+        if kind == "call_expression":
+            return self._call(loc)
+        if kind == "field_expression":
+            owner, member = self.receiver(loc), loc.field("field")
+            return self._member(owner, member.text, "variable") if owner and member else None
+        if kind == "assignment_expression":
+            return self.of(loc.field("left"))
+        if kind == "conditional_expression":
+            one, other = self.of(loc.field("consequence")), self.of(loc.field("alternative"))
+            return one if one == other else common(one, other)
+        if kind == "binary_expression":
+            return _binary(sign, self.of(loc.field("left")), self.of(loc.field("right")))
+        operand = self.of(loc.field("argument"))
+        if not operand:
+            return None
+        if operand.origin == "project" and not operand.pointers and sign != "&":
+            return self._member(operand, f"operator{sign or '[]'}", "function")
+        if kind == "subscript_expression":
+            return standard.element(operand)
+        if kind == "pointer_expression":
+            return standard.pointee(operand) if sign == "*" else operand.pointer()
+        if kind == "update_expression":
+            return operand if operand.is_number or operand.pointers else None
+        return _binary(sign, operand, INT) if kind == "unary_expression" else None
+
+    def _own_class(self, declared: Declaration) -> Type:
+        """Return a class as it is seen from inside, with its parameters as its arguments."""
+        names = declared.template_parameters
+        return self._class([declared], tuple(Type(name, "parameter") for name in names))
+
+    def _variable(self, loc: Location) -> Type | None:
+        if argument := loc.macro_argument:
+            return self.of(argument)
+        if loc.text in loc.layout.macros:
+            definitions = (site.definition for site in loc.layout.macros.sites(loc.text))
+            return _agreed(of_literal("".join(d.body).strip("()")) for d in definitions if d)
+        return self._value(name_parts(loc), loc, "variable")
+
+    def _value(
+        self, parts: Sequence[tuple[str, Sequence[Location]]], loc: Location, kind: str
+    ) -> Type | None:
+        """Return the type of the variable, or the result of the function, that a name stands for."""
+        names = tuple(name for name, _ in parts)
+        arguments = tuple(map(self.written, parts[-1][1]))
+        if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
+            return self._member(owner, names[-1], kind, arguments)
+        found, path = self.lookup.meaning(names, loc)
+        if not found:
+            return self._outside("::".join(path))
+        if len(names) == 1 and not loc.local(names[0]):
+            for declared in self.lookup.context(loc).classes:
+                if self.members(owner := self._own_class(declared), names[0]):
+                    return self._member(owner, names[0], kind, arguments)
+        return _agreed(self._result(declared, kind, arguments, None) for declared in found)
+
+    def _member(
+        self, owner: Type, name: str, kind: str, arguments: tuple[Type, ...] = ()
+    ) -> Type | None:
+        if members := self.members(owner, name):
+            return _agreed(self._result(m, kind, arguments, given) for m, given in members)
+        if owner.name.startswith("std::"):
+            return standard.method(owner, name) if kind == "function" else None
+        outside = (known for known in self.ancestry(owner) if known.origin == "outside")
+        return next(filter(None, (self._outside(f"{k.name}::{name}") for k in outside)), None)
+
+    def _result(
+        self,
+        declared: Declaration,
+        kind: str,
+        arguments: tuple[Type, ...],
+        outer: Mapping[str, Type] | None,
+    ) -> Type | None:
+        """Return a declaration's type, given its own template's `arguments` and its class's."""
+        found = self.declared(declared) if declared.kind == kind else None
+        if not found or (outer is None and not declared.template_parameters):
+            return found
+        return found.substituted({**(outer or {}), **_bound(declared, arguments)})
+
+    def _call(self, call: Location) -> Type | None:
+        callee = call.field("function")
+        if not callee:
+            return None
+        if callee.kind in ("primitive_type", "sized_type_specifier"):
+            return self.written(callee)
+        if callee.kind == "field_expression":
+            owner, method = self.receiver(callee), callee.field("field")
+            if not owner or not method:
+                return None
+            name, given = name_parts(method)[-1]
+            return self._member(owner, name, "function", tuple(map(self.written, given)))
+        if callee.kind not in _NAMED:
+            return None
+        parts = name_parts(callee)
+        names, template = tuple(name for name, _ in parts), parts[-1][1]
+        if names[-1] in callee.layout.macros:
+            return None
+        if names[0] in _CASTS:
+            return self.written(template[0]) if template else None
+        found, path = self.lookup.meaning(names, callee)
+        name = "::".join(path)
+        if found and (found[0].kind in ("class", "alias") or found[0].is_template_parameter):
+            return self.named(parts, callee)
+        if found or not (name.startswith("std::") or f"std::{name}" in standard.NAMES):
+            result = builtin(name) or self._value(parts, callee, "function")
+        else:
+            first = self.of(call.arguments[0]) if call.arguments else None
+            name = f"std::{path[-1]}" if len(path) == 1 else name
+            made = standard.function(name, tuple(map(self.written, template)), first)
+            is_class = not made and (name in standard.NAMES or builtin(name))
+            result = self.named(parts, callee) if is_class else made or self._outside(name)
+        if result and result.name == "auto":
+            same = _agreed(map(self.of, call.arguments))
+            return same if same and same.is_floating else None
+        return result
+
+
+def _binary(sign: str, left: Type | None, right: Type | None) -> Type | None:
+    if sign == "+" and standard.STRING in (left, right):
+        return standard.STRING
+    if not left or not right:
+        return None
+    if sign in _TESTS:
+        return BOOL if all(side.is_number or side.pointers for side in (left, right)) else None
+    if sign in ("+", "-") and left.pointers and right.is_integer:
+        return left.pointer(0)
+    return common(left, INT if sign in ("<<", ">>") and right.is_integer else right)
+
+
+def _agreed(types: Iterable[Type | None]) -> Type | None:
+    """Return the one type that all are. There may be several under `#if`, or as overloads."""
+    found = list(dict.fromkeys(types))
+    return found[0] if len(found) == 1 else None
+
+
+def _bound(declared: Declaration, arguments: tuple[Type, ...]) -> dict[str, Type]:
+    return dict(zip(declared.template_parameters, arguments, strict=False))
+
+
+def _unknown(loc: Location) -> Type:
+    return Type("".join(loc.text.split()), "unknown")
+
+
+def _layers(declarator: Location | None) -> Iterator[Location]:
+    """Yield the parts of a declarator from the outermost, which is the order in which they apply."""
+    while declarator and declarator.kind.endswith("declarator"):
+        yield declarator
+        declarator = declarator.field("declarator") or next(reversed(declarator.children), None)

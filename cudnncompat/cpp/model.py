@@ -1,0 +1,262 @@
+"""`CppFile`: what rules ask about C++ code. A rule gets it as `file.cpp`.
+
+Only the statement around a place is parsed, and only when it is asked for. Where the model cannot
+tell, it answers None or "unknown", and a rule must then offer no fix.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from cudnncompat.cpp.builds import AnyBuild
+from cudnncompat.cpp.index import NameIndex, mentions
+from cudnncompat.cpp.inference import Library, TypeReader
+from cudnncompat.cpp.resolver import Resolver
+from cudnncompat.cpp.scopes import Declaration, Location, is_qualifier, name_parts
+from cudnncompat.cpp.source_text import directive_at
+from cudnncompat.cpp.type import Type
+from cudnncompat.cpp.units import Unit, Units, real_units_first
+from cudnncompat.memo import memoized
+from cudnncompat.project.project import Project
+
+MeaningKind = Literal[
+    "local",
+    "parameter",
+    "template parameter",
+    "macro parameter",
+    "member",
+    "project",
+    "outside",
+    "unknown",
+]
+
+# A name that a header leaves to its includers is looked up in at most this many units.
+_MAX_UNITS = 8
+
+
+class Meaning(NamedTuple):
+    """What a name stands for at one place.
+
+    "project" is a declaration at namespace scope. "outside" says that nothing in the project
+    declares the name there, so it is a library's or a macro. `names` has each full name that it
+    may have: after `using namespace cub`, `Sum` may be "Sum" or "cub::Sum". An "unknown" name has
+    them too if it may be from outside, as in a class whose base cannot be seen.
+    """
+
+    kind: MeaningKind
+    declarations: tuple[Declaration, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+UNKNOWN = Meaning("unknown")
+
+
+@memoized
+def cpp_file(project: Project, path: str) -> "CppFile":
+    """Return the model of a file. All the files of a project share what has been parsed."""
+    return CppFile(_units(project), path, {})
+
+
+@memoized
+def _units(project: Project) -> Units:
+    return Units(NameIndex(project, AnyBuild()))
+
+
+@memoized
+def _resolver(unit: Unit) -> Resolver:
+    return Resolver(unit)
+
+
+class CppFile:
+    """One C++ or CUDA file, as any build may compile it. Offsets count bytes of the file."""
+
+    def __init__(self, units: Units, path: str, library: Library) -> None:
+        self.path = path
+        self.index = units.index
+        self._units = units
+        self._library = library
+
+    def knowing(self, library: Library) -> "CppFile":
+        """Return a model that also knows the types of a library's names. Keep it for reuse."""
+        return CppFile(self._units, self.path, library)
+
+    def at(self, start: int, end: int | None = None) -> Location | None:
+        """Return the smallest node that holds some bytes, in code or in a macro's body."""
+        layout = self.index.layout(self.path)
+        if not layout:
+            return None
+        if directive := directive_at(layout.tree, start):
+            if directive.name != "define":
+                return None
+            fragment = self.index.macro_body(layout, directive)
+        elif statement := layout.statement_at(start):
+            fragment = self.index.fragment(layout, statement)
+        else:
+            return None
+        return fragment.covering(start, end or start + 1)
+
+    def names(self, word: str) -> Iterator[Location]:
+        """Yield each node that is just this word, whether it is declared, used or a member."""
+        if word.encode("latin-1") in self.index.data(self.path):
+            layout = self.index.layout(self.path)
+            for mention in mentions(layout, word, qualified=True) if layout else ():
+                if (loc := self.at(mention.start)) and loc.text == word:
+                    yield loc
+
+    def expansions(self, loc: Location) -> list[Location] | None:
+        """Return a place in a macro's body once for each use of the macro; None if too many."""
+        define = directive_at(loc.layout.tree, loc.start)
+        if not define or loc.outer or not loc.node or not loc.fragment:
+            return [loc]
+        outers, is_complete = self.index.expand(loc.layout, define, (define,))
+        return [loc.fragment.location(loc.node, outer) for outer in outers] if is_complete else None
+
+    def resolve(self, name: Location) -> Meaning:
+        """Return what a name stands for. It may be qualified, or the member in `a.b`."""
+        meaning = self._resolve(name)
+        if meaning.kind in ("local", "macro parameter") and not name.is_member:
+            return meaning
+        places = self.expansions(name)
+        if places is None:
+            return Meaning("unknown", (), meaning.names)
+        return _merged(list(map(self._resolve, places))) if places and places != [name] else meaning
+
+    def namespace(self, loc: Location) -> tuple[str, ...]:
+        """Return the namespace that a place is in, also in `void a::Class::f() { ... }`."""
+        return self._reader(loc).lookup.context(loc).namespace
+
+    def opened(self, loc: Location) -> list[tuple[str, ...]]:
+        """Return the namespaces that using-directives open at a place."""
+        return self._reader(loc).lookup.opened(loc)
+
+    def type_of(self, expression: Location) -> Type | None:
+        """Return the type of an expression's value. In a macro, every use of it must agree."""
+        if found := self._reader(expression).of(expression):
+            return found
+        places = [loc for loc in self.expansions(expression) or () if loc != expression]
+        types = {self._reader(loc).of(loc) for loc in places}
+        return types.pop() if len(types) == 1 else None
+
+    def declared_type(self, declaration: Declaration) -> Type | None:
+        """Return a variable's type, what an alias stands for, or what a function returns."""
+        found = self._reader(declaration.loc).declared(declaration)
+        return found if found and found.origin != "unknown" else None
+
+    def written_type(self, loc: Location) -> Type | None:
+        """Return the type that a node spells, such as the one in a cast."""
+        found = self._reader(loc).written(loc)
+        return found if found.origin != "unknown" else None
+
+    def receiver(self, member: Location) -> Type | None:
+        """Return the class that `b` is looked up in, given the `b` of `a.b` or `a->b`."""
+        access = member.enclosing("field_expression") if member.is_member else None
+        return self._reader(member).receiver(access) if access else None
+
+    def members(self, owner: Type, name: str) -> list[Declaration]:
+        """Return the members of a name in one of the project's classes, or else in its bases."""
+        reader = self._reader(owner.declarations[0].loc) if owner.declarations else None
+        return [member for member, _ in reader.members(owner, name)] if reader else []
+
+    def bases(self, owner: Type) -> list[Type]:
+        """Return all the base classes of one of the project's classes, from the nearest."""
+        declared = owner.declarations
+        return self._reader(declared[0].loc).ancestry(owner)[1:] if declared else []
+
+    @cached_property
+    def _unit(self) -> Unit:
+        return self._units.get(self.path)
+
+    def _reader(self, loc: Location) -> TypeReader:
+        """Return the types of this file with its includes, or of another that a place is in."""
+        home = loc.home.layout
+        unit = self._unit if home in self._unit.entries else self._units.get(home.path)
+        return self._reader_of(unit)
+
+    @memoized
+    def _reader_of(self, unit: Unit) -> TypeReader:
+        return TypeReader(_resolver(unit), self._library)
+
+    def _resolve(self, name: Location) -> Meaning:
+        whole = name.qualified
+        parts = name_parts(whole, name)
+        if len(parts) == 1 and not name.is_member and not is_qualifier(name):
+            inner = [d for d in name.local(parts[0][0]) if d.kind != "import"]
+            if inner:
+                return _declared(inner, ())
+        meaning = _meaning(self._reader(name), name)
+        if meaning.kind != "outside" or name.is_member:
+            return meaning
+        # A header may rely on what its includers have declared before it.
+        path, word = name.home.layout.path, parts[-1][0]
+        others = self.index.compiled_with(path) - self.index.closure(path)
+        layouts = map(self.index.layout, self.index.mentioning(word.encode("latin-1"), others))
+        declaring = [each.path for each in layouts if each and self.index.declarations(each, word)]
+        roots = sorted(
+            self.index.roots_of(declaring) & self.index.roots(path), key=real_units_first
+        )
+        units = (self._units.get(root) for root in roots[:_MAX_UNITS])
+        found = [_meaning(self._reader_of(u), name) for u in units if u.reach(name).builds]
+        if all(other.kind == "outside" for other in found) and len(roots) <= _MAX_UNITS:
+            return meaning
+        return _merged(found if len(roots) == len(self.index.roots(path)) else [meaning, *found])
+
+
+def _meaning(types: TypeReader, name: Location) -> Meaning:
+    lookup, whole = types.lookup, name.qualified
+    parts = name_parts(whole, name)
+    names = tuple(word for word, _ in parts)
+    if name.is_member:
+        access = name.enclosing("field_expression")
+        owner = types.receiver(access) if access and len(parts) == 1 else None
+        return _member(types, owner, names[-1]) if owner else UNKNOWN
+    if len(parts) > 1 and (owner := types.scope(parts[:-1], whole)):
+        return _member(types, owner, names[-1])
+    qualifier = is_qualifier(name)
+    declarations, path = lookup.meaning(names, whole, qualifier=qualifier)
+    head = lookup.find(names[0], whole, qualifier=qualifier or len(names) > 1) if names[0] else None
+    full = ("::".join(path),)
+    if declarations:
+        return _declared(declarations, full)
+    if not head or head.inner or head.visible:
+        return Meaning("outside", (), full)
+    around = lookup.context(whole).namespace
+    spaces = [*(around[:n] for n in range(len(around) + 1)), *lookup.opened(whole)]
+    full = tuple(dict.fromkeys("::".join((*space, *path)) for space in spaces))
+    return Meaning("outside" if head.sure else "unknown", (), full)
+
+
+def _member(types: TypeReader, owner: Type, name: str) -> Meaning:
+    if members := types.members(owner, name):
+        return Meaning("member", tuple(member for member, _ in members), (f"{owner.name}::{name}",))
+    others = [known for known in types.ancestry(owner) if known.origin != "project"]
+    names = tuple(f"{known.name}::{name}" for known in others if known.origin == "outside")
+    return Meaning("outside" if names and len(names) == len(others) else "unknown", (), names)
+
+
+def _declared(found: Sequence[Declaration], names: tuple[str, ...]) -> Meaning:
+    first = found[0]
+    scope = next((loc for loc in first.loc.scopes if loc.kind != "template_declaration"), None)
+    kind: MeaningKind = "local" if scope else "project"
+    if first.is_template_parameter:
+        kind = "template parameter"
+    elif first.kind == "opaque":
+        is_macros = first.loc.fragment and first.name in (first.loc.fragment.parameters or ())
+        kind = "macro parameter" if is_macros else "unknown"
+    elif first.is_parameter:
+        kind = "parameter"
+    elif first.loc.classes and not first.loc.function:
+        is_own_name = first.type == first.loc.classes[-1].type
+        kind = "project" if is_own_name else "member"
+    elif scope and scope.kind == "field_declaration_list":
+        kind = "member"
+    elif not first.loc.function and not first.loc.is_in_macro:
+        kind = "project"
+    return Meaning(kind, tuple(found), names)
+
+
+def _merged(meanings: Sequence[Meaning]) -> Meaning:
+    """Return what all the meanings of a name agree on."""
+    kinds = {meaning.kind for meaning in meanings}
+    declarations = tuple(dict.fromkeys(d for meaning in meanings for d in meaning.declarations))
+    names = tuple(dict.fromkeys(name for meaning in meanings for name in meaning.names))
+    return Meaning(kinds.pop() if len(kinds) == 1 else "unknown", declarations, names)
