@@ -7,7 +7,7 @@ from cudnncompat.cpp import standard
 from cudnncompat.cpp.declarators import CLASSES, NAMES
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, name_parts
-from cudnncompat.cpp.type import BOOL, INT, NULLPTR, SIZE, Type, builtin, common, of_literal
+from cudnncompat.cpp.type import BOOL, INT, NULLPTR, SIZE, Origin, Type, builtin, common, of_literal
 
 # For each of a library's names, its type as it would be written, such as `cudnnContext*`. An alias
 # has the type that it stands for, and a function its result. A member's key is `Class::member`.
@@ -138,7 +138,9 @@ class TypeReader:
         if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
             members = self.members(owner, names[-1])
             found = _agreed(self._as_type([m], arguments, given) for m, given in members)
-            origin = "outside" if owner.origin == "outside" and not owner.arguments else "unknown"
+            origin: Origin = (
+                "outside" if owner.origin == "outside" and not owner.arguments else "unknown"
+            )
             return found or Type(f"{owner.name}::{names[-1]}", origin, owner.arguments + arguments)
         declarations, path = self.lookup.meaning(names, loc)
         name = "::".join(path)
@@ -255,7 +257,8 @@ class TypeReader:
         if kind == "parenthesized_expression":
             return self.of(loc.children[0]) if len(loc.children) == 1 else None
         if kind in ("cast_expression", "compound_literal_expression", "new_expression"):
-            found = (target := loc.field("type")) and self.written(target)
+            target = loc.field("type")
+            found = self.written(target) if target else None
             return found.pointer() if found and kind == "new_expression" else found
         if kind == "call_expression":
             return self._call(loc)
@@ -269,15 +272,18 @@ class TypeReader:
             return one if one == other else common(one, other)
         if kind == "binary_expression":
             return _binary(sign, self.of(loc.field("left")), self.of(loc.field("right")))
-        operand = self.of(loc.field("argument"))
-        if not operand:
+        argument = loc.field("argument")
+        operand = self._nested(self._expression, argument) if argument else None
+        if not operand or operand.origin == "unknown":
             return None
-        if operand.origin == "project" and not operand.pointers and sign != "&":
+        if sign == "&":
+            return operand.pointer()
+        if operand.origin == "project" and not operand.pointers:
             return self._member(operand, f"operator{sign or '[]'}", "function")
         if kind == "subscript_expression":
             return standard.element(operand)
         if kind == "pointer_expression":
-            return standard.pointee(operand) if sign == "*" else operand.pointer()
+            return standard.pointee(operand)
         if kind == "update_expression":
             return operand if operand.is_number or operand.pointers else None
         return _binary(sign, operand, INT) if kind == "unary_expression" else None
@@ -298,7 +304,7 @@ class TypeReader:
     def _value(
         self, parts: Sequence[tuple[str, Sequence[Location]]], loc: Location, kind: str
     ) -> Type | None:
-        """Return the type of the variable, or the result of the function, that a name stands for."""
+        """Return the type of the variable that a name stands for, or the function's result."""
         names = tuple(name for name, _ in parts)
         arguments = tuple(map(self.written, parts[-1][1]))
         if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
@@ -400,7 +406,7 @@ def _unknown(loc: Location) -> Type:
 
 
 def _layers(declarator: Location | None) -> Iterator[Location]:
-    """Yield the parts of a declarator from the outermost, which is the order in which they apply."""
+    """Yield the parts of a declarator from the outermost, which is the one that applies first."""
     while declarator and declarator.kind.endswith("declarator"):
         yield declarator
         declarator = declarator.field("declarator") or next(reversed(declarator.children), None)

@@ -177,8 +177,9 @@ class CppFile:
         return TypeReader(_resolver(unit), self._library)
 
     def _resolve(self, name: Location) -> Meaning:
-        whole = name.qualified
-        parts = name_parts(whole, name)
+        parts = name_parts(name.qualified, name)
+        if (own := name.declaration) and own.kind != "import":
+            return _declared([own], ())
         if len(parts) == 1 and not name.is_member and not is_qualifier(name):
             inner = [d for d in name.local(parts[0][0]) if d.kind != "import"]
             if inner:
@@ -214,7 +215,7 @@ def _meaning(types: TypeReader, name: Location) -> Meaning:
     qualifier = is_qualifier(name)
     declarations, path = lookup.meaning(names, whole, qualifier=qualifier)
     head = lookup.find(names[0], whole, qualifier=qualifier or len(names) > 1) if names[0] else None
-    full = ("::".join(path),)
+    full: tuple[str, ...] = ("::".join(path),)
     if declarations:
         return _declared(declarations, full)
     if not head or head.inner or head.visible:

@@ -28,6 +28,9 @@ _SCOPES = (
 )
 
 
+_BOUNDS = ("compound_statement", "field_declaration_list", "parameter_list")
+
+
 class Declaration(NamedTuple):
     """The declaration of one name, which stands at `loc`.
 
@@ -61,7 +64,7 @@ class Declaration(NamedTuple):
         node = self.type
         while node and node.parent and node.type != "template_declaration":
             name = node.child_by_field_name("name") if node.type in CLASSES else None
-            if node.parent.type in _SCOPES[:2] or (name and name.type == "template_type"):
+            if node.parent.type in _BOUNDS or (name and name.type == "template_type"):
                 return []
             node = node.parent
         listed = node.child_by_field_name("parameters") if node and node.parent else None
@@ -237,6 +240,17 @@ class Location:
         whole = self.qualified
         access = whole.parent
         return bool(access and access.kind == "field_expression" and access.field("field") == whole)
+
+    @property
+    def declaration(self) -> Declaration | None:
+        """What this name declares, if it is the name in a declaration."""
+        if not self.fragment:
+            return None
+        scopes = (*(node for loc, node in self.around if loc is self), self.fragment.root)
+        found = (
+            each for scope in scopes for each in self.fragment.members(scope).get(self.text, ())
+        )
+        return next((each for each in found if each.loc.offset == self.offset), None)
 
     @property
     def qualified(self) -> "Location":

@@ -10,13 +10,14 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.source_text import body_start, directive_at, spelling_of, with_macros
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm, Directive
 from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import BranchBuilds, ReachingBuilds
+from cudnncompat.windows.branches import BranchBuilds
 from cudnncompat.windows.build.sources import Built
 
 # Past these, further units and further uses of a macro are not tried.

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from cudnncompat.cpp.braces import UNNAMEABLE, Namespace
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.overloads import (
     CallShape,
@@ -27,7 +28,6 @@ from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import ReachingBuilds
 from cudnncompat.windows.compilers import library
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.units import Position, Unit, UnitDirective, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.project.graph import base_name
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import ReachingBuilds
 from cudnncompat.windows.compilers import table
 
 # Past this many of a header's units, no more are tried.

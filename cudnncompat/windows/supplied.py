@@ -81,7 +81,7 @@ def _is_supplied(analysis: Analysis, name: str, root: str, kind: str) -> bool:
     templates = map(analysis.index.project.data, _templates_of(analysis, root))
     if any(list(find_word(data, name)) for data in templates):
         return True
-    stated = analysis.index.settings.defines.get(name) is not None
+    stated = analysis.settings.defines.get(name) is not None
     return stated or bool(
         analysis.flags.mentions(rf"""(?:[-/]D ?|["'; (]){name}(?:\(\w*\))?=""", root)
     )

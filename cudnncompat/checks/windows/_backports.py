@@ -7,6 +7,7 @@ from itertools import islice
 
 from cudnncompat.checks.rule import Place, Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.overloads import (
     call_of,
@@ -22,7 +23,6 @@ from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import ReachingBuilds
 from cudnncompat.windows.compilers import table
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
 from cudnncompat.windows.qualify import qualify_call

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cudnncompat.checks.rule import Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places, sdk_place
 from cudnncompat.cpp.braces import Namespace
+from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse, mentions
 from cudnncompat.cpp.overloads import call_of
 from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
@@ -16,7 +17,6 @@ from cudnncompat.cpp.units import Declared, Unit, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.text import words_in
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.branches import ReachingBuilds
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.prefilter.compiled_with import files_opening
 from cudnncompat.windows.qualify import qualify_call, qualify_name

@@ -77,9 +77,9 @@ def judge_all(
     workers: int,
     progress: Callable[[int, int], None] | None,
 ) -> dict[str, UnitResult]:
-    known = _KNOWN.setdefault(analysis.index.settings, {})
+    known = _KNOWN.setdefault(analysis.settings, {})
     with tempfile.TemporaryDirectory(prefix="cudnncompat-") as scratch:
-        toolchain = Toolchain(analysis.index.settings.options.windows_sdk, scratch)
+        toolchain = Toolchain(analysis.settings.options.windows_sdk, scratch)
         commands = analysis.flags.commands
         pairs = {root: jobs(analysis, toolchain, root, commands.get(root)) for root in roots}
         keys = {root: (root, windows.contents) for root, (windows, _) in pairs.items()}

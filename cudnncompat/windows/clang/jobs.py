@@ -45,9 +45,9 @@ def _stated(analysis: Analysis, command: Command | None) -> Iterator[str]:
     for word in words:
         if word.startswith(("-D", "-U")):
             yield word[:2] + (word[2:] or next(words, "_"))
-    for name, value in index.settings.defines.items():
+    for name, value in analysis.settings.defines.items():
         yield f"-U{name}" if value is None else f"-D{name}={value}"
-    yield from (f"-I{folder}" for folder in index.settings.include_dirs)
+    yield from (f"-I{folder}" for folder in analysis.settings.include_dirs)
     for folder in command.include_dirs if command else ():
         if inside(folder).startswith(inside(index.project.root)):
             yield f"-I{folder}"

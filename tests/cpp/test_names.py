@@ -1,0 +1,116 @@
+"""What a name stands for, and the function that it is in."""
+
+import pytest
+
+KINDS = [
+    ("local", "int x; void f() { int x; g(/*?*/x); }"),
+    ("local", "void f() { for (auto& x : all) g(/*?*/x); }"),
+    ("local", "void f() { auto [x, y] = p; g(/*?*/x); }"),
+    ("local", "void f() { int /*?*/x; }"),
+    ("local", "void f() { struct x {}; /*?*/x y; }"),
+    ("local", "#define M { int x; g(/*?*/x); }"),
+    ("parameter", "int x; void f(int x) { g(/*?*/x); }"),
+    ("parameter", "void f() { g([](int x) { return /*?*/x; }); }"),
+    ("template parameter", "using namespace cub; template <class Sum> void f() { /*?*/Sum s; }"),
+    ("template parameter", "template <int N> struct A { int f() { return /*?*/N; } };"),
+    ("macro parameter", "#define M(x) g(/*?*/x)"),
+    ("member", "struct A { int f() { return /*?*/x; } int x; };"),
+    ("member", "struct B { int x; }; struct A : B { int f(); }; int A::f() { return /*?*/x; }"),
+    ("member", "struct A { int x; }; int f(A* a) { return a->/*?*/x; }"),
+    ("member", "struct A { static int x; }; typedef A B; int y = B::/*?*/x;"),
+    ("member", "void f() { struct A { int x; int g() { return /*?*/x; } }; }"),
+    ("project", "int x; void f() { { int x; } g(/*?*/x); }"),
+    ("project", "int x; void f() { g(/*?*/x); int x; }"),
+    ("project", "int x; void f(int x) { g(::/*?*/x); }"),
+    ("project", "namespace a { int x; } void f() { using namespace a; g(/*?*/x); }"),
+    ("project", "namespace a { int x; } void f() { using a::x; g(/*?*/x); }"),
+    ("project", "namespace a { int x; } namespace b = a; int y = b::/*?*/x;"),
+    ("project", "namespace a { inline namespace v1 { enum { x }; } } int y = a::/*?*/x;"),
+    ("project", "struct A { /*?*/A* next; };"),
+    ("project", "void /*?*/f();"),
+    ("outside", "namespace a { int x; } void f() { { using namespace a; } g(/*?*/x); }"),
+    ("outside", "void f() { g(/*?*/x); } int x;"),
+    ("outside", "#if 0\nint x;\n#endif\nint y = /*?*/x;"),
+    ("outside", "#ifdef A\nint x;\n#else\nint y = /*?*/x;\n#endif"),
+    ("unknown", "struct A : lib::Base { int f() { return /*?*/x; } };"),
+    ("unknown", "void Unseen::f() { g(/*?*/x); }"),
+    ("unknown", "void f() { unseen()./*?*/x = 1; }"),
+    ("unknown", "template <class T> int f() { return T::/*?*/x; }"),
+    ("unknown", "void f() { FOR_EACH(x, all) { g(/*?*/x); } }"),
+    ("unknown", "#define M g(/*?*/x)\nvoid f(int x) { M; } void h() { M; }"),
+]
+
+
+@pytest.mark.parametrize(("kind", "text"), KINDS)
+def test_kind(model, kind, text):
+    cpp, name = model(text + "\n")
+    assert cpp.resolve(name).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [
+        ("Sum cub::Sum", "using namespace cub; /*?*/Sum s;"),
+        ("Sum", "void f() { using namespace cub; } /*?*/Sum s;"),
+        ("Sum a::Sum", "namespace a { /*?*/Sum s; }"),
+        ("Sum", "namespace a { ::/*?*/Sum s; }"),
+        ("cub::Sum", "namespace c = cub; c::/*?*/Sum<int> s;"),
+        ("cub::Sum", "void f() { using cub::Sum; /*?*/Sum s; }"),
+        ("cub::Sum", "namespace cub { int other; } cub::/*?*/Sum s;"),
+        ("cub", "/*?*/cub::Sum s;"),
+        ("lib::File::close", "void f(std::unique_ptr<lib::File> p) { p->/*?*/close(); }"),
+        ("lib::File::close", "struct A : lib::File {}; void f(A a) { a./*?*/close(); }"),
+    ],
+)
+def test_full_names_from_outside(model, names, text):
+    cpp, name = model(text)
+    assert cpp.resolve(name) == ("outside", (), tuple(names.split()))
+
+
+def test_a_declaration_in_a_header(model):
+    cpp, name = model('#include "b.h"\nint y = /*?*/x;', {"b.h": "\nint x;", "c.h": "int x;"})
+    (found,) = cpp.resolve(name).declarations
+    assert (found.loc.path.rpartition("/")[2], found.loc.start, found.name) == ("b.h", 5, "x")
+
+
+@pytest.mark.parametrize(
+    ("kind", "units"),
+    [
+        ("project", ['int x;\n#include "a.h"\n']),
+        ("outside", ['#include "a.h"\nint x;\n']),
+        ("unknown", ['int x;\n#include "a.h"\n', '#include "a.h"\n']),
+    ],
+)
+def test_a_header_that_leaves_a_name_to_its_includers(model, kind, units):
+    others = {f"unit{n}.cc": text for n, text in enumerate(units)}
+    cpp, name = model("int y = /*?*/x;\n", others, "a.h")
+    assert cpp.resolve(name).kind == kind
+
+
+def test_names_are_found_in_code_and_macros_only(model):
+    text = '// x\nint x;\n#define M a.x\n#if x\n#endif\nauto s = "x"; int xx = n::x;\n'
+    (cpp,) = model(text)
+    found = [(name.start, name.is_in_macro, name.is_member) for name in cpp.names("x")]
+    assert found == [(9, False, False), (24, True, True), (len(text) - 3, False, False)]
+
+
+def test_the_enclosing_function(model):
+    text = "int n;\nHOT_PATH void a::B<int>::Run(int x, char*, float y = 0) "
+    text += "{ h([](int z) { /*?*/g(z); }); }"
+    _, name = model(text)
+    inner, outer = name.enclosing_functions()
+    assert name.function == inner
+    assert (inner.name, [p.name for p in inner.parameters]) == ("", ["z"])
+    assert (outer.name, [p.name for p in outer.parameters]) == ("Run", ["x", "y"])
+    assert text[slice(*outer.head)].split("(")[0].split() == ["HOT_PATH", "void", "a::B<int>::Run"]
+    assert (outer.body.start, outer.body.end) == (text.index("{"), len(text))
+    assert [argument.text for argument in name.call.arguments] == ["z"]
+    assert outer.parameters[0].loc.function is None
+
+
+def test_namespaces_at_a_place(model):
+    text = (
+        "namespace a { struct B { void f(); }; using namespace c; }\nvoid a::B::f() { /*?*/g(); }"
+    )
+    cpp, name = model(text)
+    assert (cpp.namespace(name), cpp.opened(name)) == (("a",), [("c",)])
