@@ -12,6 +12,7 @@ from cudnncompat.analysis.api.targets import Target, last_word
 from cudnncompat.analysis.api.types import TypeReader, Types
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import MEMBERS, Form
+from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
 
 _TWO_WORDS = re.compile(r"[a-z0-9][A-Z]")
@@ -33,6 +34,15 @@ class Mention(NamedTuple):
     accepted: tuple[Form, ...]
     is_certain: bool = True
     otherwise: tuple[tuple[Form, ...], ...] = ()
+
+    @property
+    def path(self) -> str:
+        return self.code.path
+
+    @property
+    def macro(self) -> Directive | None:
+        """The `#define` whose body this is in."""
+        return self.code.macro
 
     @property
     def span(self) -> tuple[int, int]:
@@ -72,6 +82,14 @@ class Lookup:
             or api.header in self.implicit_headers(path)
             or self._sources.includes_any(path, headers)
         )
+
+    def mentions(self, path: str, name: str) -> list[Mention]:
+        """Return every use of one of the table's names in a file, with its macros' bodies."""
+        code = self._sources.code(path)
+        defines = [d for d in code.tree.directives if d.name == "define"] if code else []
+        pieces = [code, *(self._sources.body(path, d) for d in defines)] if code else []
+        found = (self.mention(c, n) for c in pieces for n in c.places.get(last_word(name), ()))
+        return [mention for mention in found if mention and mention.name == name]
 
     def mention(self, code: Code, index: int) -> Mention | None:
         """What the word at an index names, if it is a use of something in the table."""
