@@ -1,6 +1,5 @@
 """What `init` and `report` share: a tree read with every pack, and its build flags."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +15,8 @@ from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
 
-_POSITIVE = re.compile(r"defined (\w+)|(\w+)(?: == 1| != 0| > 0)?")
+# What may follow a flag in a test that it is on.
+_IS_ON: Sequence[list[str]] = ([], ["==", "1"], ["!=", "0"], [">", "0"])
 
 
 class FileLine(NamedTuple):
@@ -76,7 +76,7 @@ class Survey:
     def flags(self, pack: Pack) -> list[Flag]:
         """The flags that alone guard an include of the library, then the conventional ones."""
         found: dict[str, Flag] = {}
-        for path, tree, include in self._includes(pack):
+        for path, tree, include in self.includes(pack):
             arms = tests_around(tree, include.arm)
             if len(arms) == 1 and (flag := self._flag(path, arms[0], True)):
                 found.setdefault(flag.name, flag)
@@ -89,7 +89,8 @@ class Survey:
                     found.setdefault(flag.name, flag)
         return [flag for flag in found.values() if flag.name not in self.model.versioned]
 
-    def _includes(self, pack: Pack) -> Iterator[tuple[str, Tree, Directive]]:
+    def includes(self, pack: Pack) -> Iterator[tuple[str, Tree, Directive]]:
+        """Each `#include` of one of the library's headers."""
         headers = [header for header in self.model.headers if header.library.pack is pack]
         for path in self.including(pack):
             tree = self.project.readable_tree(path)
@@ -101,14 +102,14 @@ class Survey:
 
     def _flag(self, path: str, arm: Arm, guards_include: bool) -> Flag | None:
         """The first operand of `a && b` will do to name a flag, but not to guard an include."""
-        text = " ".join(word for word in arm.directive.condition if word not in "()")
-        if not guards_include and "||" not in text:
-            text = text.partition(" && ")[0]
-        found = _POSITIVE.fullmatch(text)
-        name = found and (found[1] or found[2])
-        if not found or not name or not name[0].isalpha() or (guards_include and arm.previous):
+        words = [word for word in arm.directive.condition if word not in "()"]
+        if not guards_include and "&&" in words and "||" not in words:
+            words = words[: words.index("&&")]
+        is_defined = len(words) == 2 and words[0] == "defined"
+        name, *rest = words[is_defined:] or [""]
+        if rest not in _IS_ON or not name[:1].isalpha() or (guards_include and arm.previous):
             return None
-        condition = f"defined({name})" if found[1] else name
+        condition = f"defined({name})" if is_defined else name
         return Flag(name, condition, self.line_at(path, arm.directive.body), guards_include)
 
 

@@ -184,15 +184,20 @@ class BuildSigns(NamedTuple):
     """What to look for in a project's build, as regular expressions over lower-case text.
 
     `port` shows a build for the port, and `translators` rewrite sources for it. `compiler` shows
-    the library's own compiler, and `other_compilers` any other. `macros` fit the name of a macro
-    in which a build may pass the version.
+    the library's own compiler, and `other_compilers` any other. `capable_compilers` can take the
+    library's sources, if a script hands them over. `macros` fit the name of a macro in which a
+    build may pass the version.
     """
 
     port: tuple[str, ...] = ()
     translators: tuple[str, ...] = ()
     compiler: tuple[str, ...] = ()
     other_compilers: tuple[str, ...] = ()
+    capable_compilers: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
+
+    def suggests_version(self, macro: str) -> bool:
+        return any(re.search(pattern, macro.lower()) for pattern in self.macros)
 
 
 class Follows(NamedTuple):

@@ -1,5 +1,8 @@
-"""`init` states a floor only where the tree enforces it."""
+"""`init` states only what is certain, and recommends only what the tree proves."""
 
+import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -8,8 +11,8 @@ from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.solver.space import WorkLimit
 
 
-def written(project, files, *arguments):
-    result = project.write(files).run("init", *arguments)
+def written(project, files, *arguments, yes=True):
+    result = project.write(files).run("init", *["--yes"] * yes, *arguments)
     assert result.exit_code == 0, result.output
     assert project.run("check").exit_code in (0, 1)
     return tomllib.loads(project.read("cudnncompat.toml"))
@@ -48,7 +51,7 @@ def fatal(condition):
     ],
 )  # fmt: skip
 def test_an_enforced_floor_is_stated_with_its_source(project, name, text, library, floor, line):
-    assert written(project, {name: text})[library]["versions"] == floor
+    assert written(project, {name: text}, yes=False)[library]["versions"] == floor
     assert f" at {name}:{line}\n" in project.read("cudnncompat.toml")
 
 
@@ -88,7 +91,8 @@ def test_flags_and_vendored_folders(project):
         "lib [1]/external/b.cc": "#if CUDNN_MAJOR == 4\n#endif\n",
     }
     config = written(project, files)
-    assert config["cudnn"] == {"present-if": ["defined(HAVE_DNN)", "MY_USE_CUDNN"]}
+    assert config["cudnn"] == {"present-if": ["defined(HAVE_DNN)"]}
+    assert '#   "MY_USE_CUDNN",' in project.read("cudnncompat.toml")
     assert config["exclude"] == ["3rdparty/", "lib \\[1]/external/"]
     assert project.findings("--cudnn", "8", "lib [1]") == []
 
@@ -176,17 +180,27 @@ def test_nvcc_is_stated_unless_a_file_knows_another_compiler(project, files, com
     assert config["cuda"].get("compiler") == compiler
 
 
+CUDA = "project(p CUDA)\n"
+PASSES = "add_definitions(-DMY_GPU_ARCH=${A})\n"
+LIBRARY = "add_library(t a.cu)\n"
+TEMPLATE = {"c.h.in": "#define MY_GPU_ARCH @A@\n"}
+CONFIGURED = TEMPLATE | {"CMakeLists.txt": CUDA + "configure_file(c.h.in c.h)\n"}
+
+
 @pytest.mark.parametrize(
     ("files", "is_stated"),
     [
-        ({"config.h.in": "#define MY_GPU_ARCH @ARCH@\n"}, True),
-        ({"CMakeLists.txt": "add_definitions(-DMY_GPU_ARCH=${A})\nadd_library(t a.cu)\n"}, True),
-        ({"CMakeLists.txt": "if(X)\nadd_definitions(-DMY_GPU_ARCH=${A})\nendif()\n"
-          "add_library(t a.cu)\n"}, False),
-        ({"c.h.in": "#define MY_GPU_ARCH @A@\n", "b.h": "#ifdef MY_GPU_ARCH\n#endif\n"}, False),
-        ({"c.h.in": "#define MY_GPU_ARCH @A@\n", "b.h": "#if MY_GPU_ARCH > 70\n#endif\n"}, False),
+        (CONFIGURED, True),
+        (TEMPLATE, False),
+        (TEMPLATE | {"CMakeLists.txt": "project(p CXX)\nconfigure_file(c.h.in c.h)\n"}, False),
+        (TEMPLATE | {"CMakeLists.txt": CUDA + "set(A 0)\nconfigure_file(c.h.in c.h)\n"}, False),
+        ({"CMakeLists.txt": CUDA + PASSES + LIBRARY}, True),
+        ({"CMakeLists.txt": f"{CUDA}if(X)\n{PASSES}endif()\n{LIBRARY}"}, False),
+        ({"CMakeLists.txt": f"{CUDA}if(X)\nset(A 0)\nendif()\n{PASSES}{LIBRARY}"}, False),
+        (CONFIGURED | {"b.h": "#ifdef MY_GPU_ARCH\n#endif\n"}, False),
+        (CONFIGURED | {"b.h": "#if MY_GPU_ARCH > 70\n#endif\n"}, False),
     ],
-)  # fmt: skip
+)
 def test_a_macro_that_the_build_always_passes(project, files, is_stated):
     config = written(project, files | {"a.cu": "#if MY_GPU_ARCH < 600\n#endif\n"}, "--sm=60")
     assert config["sm"].get("macros") == ({"MY_GPU_ARCH": "__CUDA_ARCH__"} if is_stated else None)
@@ -207,13 +221,22 @@ def test_a_flag_that_every_cuda_source_gets_is_assumed(project, switch, is_assum
     assert assumed == ["!defined(__CUDACC__) || defined(HAS_GPU)"] * is_assumed
 
 
-def test_a_variable_that_cmake_works_out(project):
-    text = "execute_process(COMMAND x OUTPUT_VARIABLE NVCC_VERSION)\n"
+@pytest.mark.parametrize(
+    ("head", "program", "is_stated"),
+    [
+        (CUDA, "${CMAKE_CUDA_COMPILER}", True),
+        (CUDA, "nvidia-smi", False),
+        (CUDA + "set(NVCC_VERSION 0)\n", "nvcc", False),
+        ("project(p CXX)\n", "nvcc", False),
+    ],
+)
+def test_a_variable_that_cmake_works_out(project, head, program, is_stated):
+    text = f"{head}execute_process(COMMAND {program} OUTPUT_VARIABLE banner)\n"
+    text += 'string(REGEX MATCH "[0-9.]+" NVCC_VERSION "${banner}")\n'
     text += "if(NVCC_VERSION VERSION_LESS 11.2)\nendif()\n"
-    assert written(project, {"CMakeLists.txt": text}, "--cuda=12")["cuda"]["variables"] == [
-        "NVCC_VERSION"
-    ]
-    assert [finding["rule"] for finding in project.findings()] == ["dead-build-check"]
+    config = written(project, {"CMakeLists.txt": text}, "--cuda=12")
+    assert config["cuda"].get("variables", []) == ["NVCC_VERSION"] * is_stated
+    assert [finding["rule"] for finding in project.findings()] == ["dead-build-check"] * is_stated
 
 
 @pytest.mark.parametrize(
@@ -223,7 +246,15 @@ def test_a_variable_that_cmake_works_out(project):
         ("CMakeLists.txt", "function(need lang v)\n"
          + fatal("CMAKE_${lang}_COMPILER_VERSION VERSION_LESS ${v}")
          + "endfunction()\nneed(CUDA 10.1)\n", "10.1"),
-        ("CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 20)\nadd_library(t a.cu)\n", "12"),
+        ("CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 20)\nset(CMAKE_CUDA_STANDARD_REQUIRED ON)\n"
+         + LIBRARY, "12"),
+        ("CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 20)\n" + LIBRARY, None),
+        ("CMakeLists.txt", CUDA + "find_package(CUDAToolkit 12.0)\n", None),
+        ("CMakeLists.txt", CUDA + "find_package(CUDAToolkit 12.0 QUIET)\n"
+         "if(NOT CUDAToolkit_FOUND)\nfind_package(CUDAToolkit 11.0 REQUIRED)\nendif()\n", "11"),
+        ("CMakeLists.txt", "if(USE_CUDNN)\nfind_package(CUDAToolkit 12 REQUIRED)\nendif()\n", None),
+        ("CMakeLists.txt", "if(USE_GPU)\nfind_package(CUDAToolkit 12.0 REQUIRED)\nelse()\n"
+         "find_package(CUDAToolkit 11.0 REQUIRED)\nendif()\n", "11"),
         ("setup.py", 'if version < Version("11.7"):\n    raise OSError("old CUDA")\n', "11.7"),
         ("setup.py", 'if version < Version("11.7"):\n    raise OSError("gcc is too old")\n', None),
         ("README.md", "## Requirements\n- CUDA 11.4+ (CUDA 12.1 or newer for FP8)\n", "11.4"),
@@ -243,50 +274,118 @@ def test_the_windows_keys(project):
     assert config["msvc"] == {"versions": "2022", "never-builds": ["/b.cc"]}
 
 
+ASKS = 'subprocess.check_output(["nvcc", "-V"], text=True)'
+GETTER = "def get_cuda_version():\n    {}\n"
+
+
 @pytest.mark.parametrize(
-    ("more", "is_proposed"),
+    ("body", "suffix"),
     [
-        ("", True),
-        (
-            "def get_cuda_version():\n    return 1\n\ndef other():\n    return torch.version.hip\n",
-            True,
-        ),
-        ("def get_cuda_version():\n    if a:\n\n        return torch.version.hip\n", False),
-        ("hip_major, hip_minor = specs.cuda_version\n", False),
-        ("is_rocm = specs.cuda_version[0] < 10\n", False),
-        ("specs.cuda_version = found or rocm_version\n", False),
+        (f"return int({ASKS}.split()[4])", ""),
+        (f"found = re.search('[0-9]+', {ASKS})\n    return int(found[0]) * 1000", ""),
+        (f"if cpu:\n        return None\n    return int({ASKS})", " or None"),
+        (f"number = 0\n    if gpu:\n        number = int({ASKS})\n    return number", " or 0"),
+        ("import torch\n    return int(torch.version.cuda)", " or None"),
+        ("import torch\n    return int(torch.version.cuda or torch.version.hip)", None),
+        (f"return int(os.environ.get('CUDA') or {ASKS})", None),
+        (f"try:\n        text = {ASKS}\n    except OSError:\n        text = '0'\n"
+         "    return int(text)", None),
+        (f"return min(int({ASKS}), 11000)", None),
+        (f"return int({ASKS.replace('nvcc', 'nvidia-smi')})", None),
+        ("return extension.version()", None),
+        ("return 12040", None),
+    ],
+)  # fmt: skip
+def test_a_getter_is_recommended_only_if_it_is_traced_to_the_library(project, body, suffix):
+    files = {"a.py": "if get_cuda_version() < 11080:\n    old()\n", "b.py": GETTER.format(body)}
+    getters = written(project, files, "--cuda=12")["cuda"].get("getters")
+    assert getters == (None if suffix is None else [f"get_cuda_version(){suffix}"])
+    assert '"get_cuda_version()' in project.read("cudnncompat.toml")
+
+
+@pytest.mark.parametrize(
+    ("other", "is_stated"),
+    [
+        (f"pick(int({ASKS}))\n", True),
+        (f"found = int({ASKS})\npick(cuda_version=found)\n", True),
+        (f"pick(int({ASKS}))\npick(10020)\n", False),
+        (f"pick(int({ASKS}))\nlist(map(pick, wheels))\n", False),
+        ("pick(arguments.cuda)\n", False),
+        ("", False),
     ],
 )
-def test_a_name_that_may_hold_rocms_version_is_not_proposed(project, more, is_proposed):
-    files = {"a.py": "if specs.cuda_version < (11, 8):\n    old()\n", "b.py": more}
-    assert ("variables" in written(project, files, "--cuda=12")["cuda"]) == is_proposed
+def test_a_parameter_is_recommended_only_if_every_caller_passes_the_version(
+    project, other, is_stated
+):
+    files = {"a.py": "def pick(cuda_version):\n    return cuda_version < 11080\n", "b.py": other}
+    assert ("variables" in written(project, files, "--cuda=12")["cuda"]) == is_stated
 
 
 @pytest.mark.parametrize(
-    ("files", "getter"),
+    ("makefile", "is_stated"), [("CC = nvcc\n", True), ("CC = hipcc\n", False)]
+)
+def test_a_getter_that_hip_would_answer_is_not_recommended(project, makefile, is_stated):
+    code = "import cupy\n" + GETTER.format("return cupy.cuda.driver.get_build_version()")
+    files = {"a.py": code + "old = get_cuda_version() < 11080\n", "Makefile": makefile}
+    assert ("getters" in written(project, files, "--cuda=12")["cuda"]) == is_stated
+
+
+NEEDS_12 = guard("CUDART_VERSION < 12000")
+
+
+@pytest.mark.parametrize(
+    ("cmake", "source", "is_enforced"),
     [
-        ({"b.py": "def get_cuda_version():\n    return 12040\n\ndef f():\n    return 0\n"}, ""),
-        ({"b.py": "def get_cuda_version():\n    if cpu:\n\n        return None\n"}, " or None"),
-        (
-            {"b.cc": 'm.def("cuda_version", []() {\n#ifndef GPU\n  return 0;\n#endif\n});\n'},
-            " or 0",
-        ),
+        (LIBRARY, '#include "needs.h"\n', True),
+        (f"if(USE_CUDA)\n{LIBRARY}endif()\n", '#include "needs.h"\n', True),
+        (f"if(WITH_FP8)\n{LIBRARY}endif()\n", '#include "needs.h"\n', False),
+        (LIBRARY, '#ifdef FP8\n#include "needs.h"\n#endif\n', False),
+        (LIBRARY, '#if CUDART_VERSION >= 12000\n#include "needs.h"\n#endif\n', False),
+        (LIBRARY, "", False),
+        ("", '#include "needs.h"\n', False),
     ],
 )
-def test_a_getter_is_drafted_with_what_it_gives_without_the_library(project, files, getter):
-    files = files | {"a.py": "if get_cuda_version() < 11080:\n    old()\n"}
-    assert written(project, files, "--cuda=12")["cuda"]["getters"] == [
-        "get_cuda_version()" + getter
-    ]
+def test_a_guard_counts_only_if_every_build_reads_it(project, cmake, source, is_enforced):
+    files = {"CMakeLists.txt": CUDA + cmake, "a.cu": source, "needs.h": NEEDS_12}
+    assert ("versions" in written(project, files)["cuda"]) == is_enforced
 
 
+PLAIN = {"CMakeLists.txt": CUDA + "add_library(t a.cc)\n", "a.cc": POOL + POOL}
+PLAIN["provider.cc"] = "#ifdef USE_ROCM\n#endif\n"
+
+
+def test_a_proposal_is_a_comment_with_its_evidence_and_worth(project):
+    assert written(project, PLAIN, "--cuda=12", yes=False) == {"cuda": {"versions": "12"}}
+    text = project.read("cudnncompat.toml")
+    assert "# hip = false  # no build file here shows a HIP build; frees 2 fixes\n" in text
+    assert project.fixed(POOL + POOL, name="a.cc") == POOL + POOL
+    project.write({"cudnncompat.toml": text.replace("# hip", "hip")})
+    assert "#if" not in project.fixed(POOL + POOL, name="a.cc")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(
-    ("makefile", "is_proposed"), [("CC = nvcc\n", True), ("CC = hipcc\n", False)]
+    ("typed", "keys"),
+    [
+        (b"\n\n\n", ["versions", "hip", "compiler"]),
+        (b"y\nwhat\nn\nno\n", ["versions", "required"]),
+        (b"n\n\x04", None),
+    ],
 )
-def test_a_getter_that_hip_would_answer_is_not_proposed(project, makefile, is_proposed):
-    code = "def cuda_version():\n    return lib.getVersion()\n\nold = cuda_version() < (11, 8)\n"
-    config = written(project, {"a.py": code, "Makefile": makefile}, "--cuda=12")
-    assert ("getters" in config["cuda"]) == is_proposed
+def test_on_a_terminal_it_asks(project, typed, keys):
+    project.write(PLAIN)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, typed)
+    command = [sys.executable, "-m", "cudnncompat", "init", "--cuda=12"]
+    done = subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, timeout=60)
+    shown = os.read(keyboard, 65536).decode()
+    os.close(keyboard)
+    os.close(terminal)
+    assert "[cuda] hip = false" in shown
+    if keys:
+        assert list(tomllib.loads(project.read("cudnncompat.toml"))["cuda"]) == keys
+    else:
+        assert (done.returncode, (project.root / "cudnncompat.toml").exists()) == (130, False)
 
 
 def test_evidence_past_the_work_limit_is_left_out(project, monkeypatch):

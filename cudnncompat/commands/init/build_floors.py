@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.build.conditions import atoms
-from cudnncompat.commands.init.guards import Floor
-from cudnncompat.commands.init.tree import Tree
+from cudnncompat.build.conditions import NEVER, or_
+from cudnncompat.build.records import Call
+from cudnncompat.commands.init.guards import Floor, depends_on
+from cudnncompat.commands.init.tree import Tree, is_aside
 from cudnncompat.errors import SourceError
-from cudnncompat.languages.cmake.guards import guards_of, is_switch, proviso_name
+from cudnncompat.languages.cmake.guards import guards_of, proviso_name
+from cudnncompat.languages.python.modules import consult
+from cudnncompat.languages.python.proposals import raised_floors
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import parse_versions
-from cudnncompat.packs.version_set import Version, padded
+from cudnncompat.packs.version_set import padded, parse_version
 from cudnncompat.project.paths import file_name, is_python
 
 _DOCUMENT = re.compile(
@@ -27,12 +30,39 @@ def cmake_floors(tree: Tree) -> Iterator[Floor]:
     for path in tree.cmake_files:
         with suppress(SourceError):
             for guard in guards_of(tree.lowering, tree.project, path):
-                place = tree.line_at(
-                    path, (guard.branch.head if guard.branch else guard.command).start
-                )
-                kind = "FATAL_ERROR" if guard.branch else "find_package"
-                proviso = ", ".join(dict.fromkeys(map(proviso_name, guard.provisos)))
-                yield Floor(guard.library.pack, guard.floor, place, kind, proviso)
+                pack, command = guard.library.pack, guard.command
+                place = tree.line_at(path, (guard.branch.head if guard.branch else command).start)
+                doubt = depends_on(map(proviso_name, guard.provisos))
+                if guard.branch:
+                    yield Floor(pack, guard.floor, place, "FATAL_ERROR", doubt, True)
+                else:
+                    floor = Floor(pack, guard.floor, place, "find_package", doubt)
+                    yield _found(tree, floor, (path, command.start))
+
+
+def _found(tree: Tree, floor: Floor, origin: tuple[str, int]) -> Floor:
+    """A `find_package` enforces its version if it is required, and no build takes another."""
+    pack = floor.pack
+    packages = [name.lower() for name in pack.cmake.packages]
+    calls = tree.build.calls("find_package")
+    calls = [call for call in calls if call.arguments and _words(call)[0].lower() in packages]
+    own = [call for call in calls if call.origin[:2] == origin]
+    reach = or_(*(call.reach for call in own))
+    is_required = bool(own) and all("REQUIRED" in _words(call) for call in own)
+    doubt = floor.doubt or depends_on(tree.provisos(pack, reach))
+    for call in calls:
+        version = parse_version([*_words(call), ""][1].partition("...")[0])
+        is_lower = padded(version or (0,)) < floor.version
+        is_own = tree.own([call.origin.path]) and not is_aside(tree.shown(call.origin.path))
+        if is_lower and is_own and not (is_required and tree.implies(call.reach, reach)):
+            doubt = doubt or f"{tree.line_at(*call.origin[:2])} asks for less"
+    if not is_required and tree.enabling(pack.title) is not NEVER:
+        doubt = doubt or "the build goes on without it"
+    return floor._replace(doubt=doubt, is_enforced=is_required)
+
+
+def _words(call: Call) -> list[str]:
+    return [item.text for item in call.arguments]
 
 
 def weaker_floors(tree: Tree, pack: Pack) -> list[Floor]:
@@ -44,23 +74,13 @@ def weaker_floors(tree: Tree, pack: Pack) -> list[Floor]:
     return list(filter(None, lowest))
 
 
-def _release(pack: Pack, text: str) -> Version | None:
-    parts = tuple(map(int, re.findall(r"\d+", text)))
-    version = pack.decode(parts[0]) if parts[0] >= 1000 else padded(parts[: pack.parts])
-    return version if version and padded(version[:2]) in pack.releases else None
-
-
 def _raised(tree: Tree, pack: Pack) -> Iterator[Floor]:
     """Such as `if cuda_version < Version("11.7"): raise ...` in a Python build script."""
-    guard = re.compile(
-        rb"""(?m)^[ \t]*(?:el)?if [\w.()]*(?i:version)[\w.()]* < [\w.]*\(?["']?"""
-        rb"""(\d{1,9}(?:(?:\.|, )\d{1,3})*)["']?\)?:\s+raise\b([^)]{0,300})"""
-    )
     for path in filter(is_python, tree.own(tree.scripts)):
-        for found in guard.finditer(tree.project.data(path)):
-            about = re.search(rf"(?i)\b{re.escape(pack.title)}\b", found[2].decode("latin-1"))
-            if about and (version := _release(pack, found[1].decode())):
-                yield Floor(pack, version, tree.line_at(path, found.start()), "error")
+        names = consult(tree.project, path) if b"raise" in tree.project.data(path) else None
+        for version, offset, is_always in raised_floors(names, pack) if names else ():
+            doubt = "" if is_always else "not every build is seen to reach it"
+            yield Floor(pack, version, tree.line_at(path, offset), "error", doubt)
 
 
 def _documented(tree: Tree, pack: Pack) -> Iterator[Floor]:
@@ -80,15 +100,16 @@ def _documented(tree: Tree, pack: Pack) -> Iterator[Floor]:
             continue
         text = tree.project.data(path)[:300_000].decode("latin-1")
         for found in statement.finditer(text):
-            if version := _release(pack, found["number"]):
+            version = padded(tuple(map(int, found["number"].split(".")))[: pack.parts])
+            if padded(version[:2]) in pack.releases:
                 place = tree.line_at(path, found.start())
                 floors.append(Floor(pack, version, place, "statement"))
                 headings = _HEADING.findall(text, max(found.start() - 2000, 0), found.start())
                 is_required |= any(map(_NEEDS.search, headings[-2:]))
     for floor in floors:
         # The GPU that a document asks for need not be the oldest that the build compiles for.
-        proviso = "" if is_required and pack.sequential else "what that sentence is about"
-        yield floor._replace(proviso=proviso)
+        is_floor = is_required and pack.sequential
+        yield floor._replace(doubt="" if is_floor else "it may be about something else")
 
 
 def _by_standard(tree: Tree, pack: Pack) -> Iterator[Floor]:
@@ -98,13 +119,9 @@ def _by_standard(tree: Tree, pack: Pack) -> Iterator[Floor]:
         for item in target.properties.get("CUDA_STANDARD", ()):
             versions, origins = pack.accepted.get(f"c++{item.text}"), item.origins
             if versions and origins and origins[-1].path in tree.cmake_files:
-                others = (
-                    test
-                    for test in atoms(item.condition)
-                    if not is_switch(tree.lowering, test, False)
-                )
-                if not any("STANDARD" in test.left or "VERSION" in test.left for test in others):
-                    place = tree.line_at(*origins[-1][:2])
-                    yield Floor(
-                        pack, parse_versions(versions, pack).floor, place, f"C++{item.text}"
-                    )
+                place = tree.line_at(*origins[-1][:2])
+                doubt = depends_on(tree.provisos(pack, item.condition))
+                if b"STANDARD_REQUIRED" not in tree.project.data(origins[-1].path):
+                    doubt = doubt or "CMake may fall back to an older standard"
+                floor = parse_versions(versions, pack).floor
+                yield Floor(pack, floor, place, f"C++{item.text}", doubt)

@@ -1,51 +1,33 @@
-"""Writes a first configuration, in which each line cites its evidence."""
+"""Gathers the entries of a first configuration: the facts that a tree shows, and proposals."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from cudnncompat.checks.rule import Context
+from cudnncompat.commands.init import facts
 from cudnncompat.commands.init.build_floors import cmake_floors, weaker_floors
-from cudnncompat.commands.init.facts import (
-    compiler_entries,
-    flag_assumptions,
-    macro_entries,
-    name_entries,
-)
+from cudnncompat.commands.init.entries import Entry, Standing, fact, pattern_for
 from cudnncompat.commands.init.guards import Floor, source_floors
-from cudnncompat.commands.init.port import assumptions, pattern_for, port_entry
-from cudnncompat.commands.init.tree import Entry, Tree, is_aside, vendored_folder
+from cudnncompat.commands.init.port import assumptions, port_entries
+from cudnncompat.commands.init.tree import Tree, is_aside, vendored_folder
 from cudnncompat.commands.init.windows import never_built_entries, windows_floors
 from cudnncompat.commands.survey import Flag, spelled_floor
 from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Targets
 from cudnncompat.errors import LimitError
-from cudnncompat.output.terminal import counted, printable
+from cudnncompat.output.terminal import counted
 from cudnncompat.packs.pack import Pack, matches
-from cudnncompat.project.config import Configurations
+from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.project.discovery import listing_of
-from cudnncompat.project.options import Options
+from cudnncompat.project.library_keys import library_keys
 from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, parent
 from cudnncompat.project.project import Project
 
-_HEADING = "# The versions that this project supports. Each line says where it comes from."
-_NOTHING = ("", "# No file here tests a library's version.", "# [cuda]", '# versions = "N-1"')
 
-
-class Draft(NamedTuple):
-    """A configuration's text, the floors that it states, and the libraries left without one."""
-
-    text: str
-    floors: list[str]
-    unset: list[str]
-
-
-def draft(options: Options) -> Draft:
-    targets = Targets(["."], options._replace(config=None))
-    cwd = targets.cwd
-    settings = Configurations(options, cwd).fallback
+def draft(targets: Targets) -> list[Entry]:
+    """The entries for the current folder, in the order in which they are written."""
+    cwd, settings = targets.cwd, targets.configurations.fallback
     paths = [path for _, files in targets.batches for path in files]
     sources = [display(path, cwd) for path in paths if is_cpp(path) or is_python(path)]
     excluded = {
@@ -58,27 +40,21 @@ def draft(options: Options) -> Draft:
     own = [path for path in paths if not vendored_folder(display(path, cwd))]
     tree = Tree(Context(project, settings, ()), sorted(set(own).intersection(project.files)), cwd)
     excluded.update(_copied_headers(tree))
-    excluded.update(dict.fromkeys(options.exclude, "from the command line"))
+    excluded.update(dict.fromkeys(targets.options.exclude, "from the command line"))
+    entries = [fact("exclude", *pair) for pair in excluded.items()]
     with deep_recursion():
         tables = dict(_tables(tree))
     if len({batch.context.project.root for batch in targets.batches}) > 1:
         # A folder of several checkouts: how one of them is built says nothing of the others.
-        tables = {pack: entries[:1] for pack, entries in tables.items()}
-    ports = [(pack, pack.port) for pack in tables if pack.port and pack.port.owner == pack.name]
-    assumed = dict(pair for pack, port in ports for pair in assumptions(tree, pack, port))
-    for pack, _ in ports:
-        with suppress(LimitError):
-            assumed.update(flag_assumptions(tree, pack))
-    top = [*Entry("exclude", excluded).lines(), *Entry("assume", assumed).lines()]
-    lines, result = [_HEADING, *[""] * bool(top), *top], Draft("", [], [])
-    for pack, entries in tables.items():
-        lines += ["", f"[{pack.name}]", *(line for entry in entries for line in entry.lines())]
-        if entries[0].key == "versions" and not entries[0].doubt:
-            result.floors.append(f"{pack.title} {entries[0].value}")
-        else:
-            result.unset.append(pack.title)
-    lines += () if tables else _NOTHING
-    return result._replace(text="".join(printable(line) + "\n" for line in lines))
+        tables = {pack: found[:1] for pack, found in tables.items()}
+    for pack in tables:
+        if pack.port and pack.port.owner == pack.name:
+            entries += assumptions(tree, pack, pack.port)
+            with suppress(LimitError):
+                entries += facts.flag_assumptions(tree, pack)
+    for pack, found in tables.items():
+        entries += (entry._replace(table=pack.name) for entry in found)
+    return entries
 
 
 def _copied_headers(tree: Tree) -> Iterator[tuple[str, str]]:
@@ -107,85 +83,67 @@ def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
     for pack in tree.packs:
         support, tests = tree.context.settings.support(pack.name), len(tree.testing(pack))
         found = [floor for floor in floors if floor.pack is pack]
-        if pack.name == "msvc" and not any(not _doubt(floor) for floor in found):
+        keys = library_keys(pack)
+        if "never-builds" in keys and all(map(_doubt, found)):
             found += windows_floors(tree, pack)
-        macros = list(macro_entries(tree, pack))
-        compiler = list(compiler_entries(tree, pack))
+        macros = list(facts.macro_entries(tree, pack))
+        compiler = list(facts.compiler_entries(tree, pack))
         used = tests or compiler or (pack.api_table and tree.including(pack))
         # The toolkit's floor sets that of its own libraries.
         is_implied = pack.follows and pack.sequential
         if not (found or macros or support.stated or support.required or (used and not is_implied)):
             continue
         entries = list(_versions(tree, pack, found, tests))
+        has_floor = support.implied_by or entries[0].standing is not Standing.BLANK
         if support.required:
-            entries.append(Entry("required", True, "from the command line"))
+            entries.append(fact("required", True, "from the command line"))
         else:
-            entries += _present_if(tree, pack, flags[pack])
-        if pack.port and pack.port.owner == pack.name == "cuda":
-            entries.append(port_entry(tree, pack, pack.port))
-        if pack.name == "msvc":
-            entries += never_built_entries(tree) if not entries[0].doubt else ()
-        has_floor = not entries[0].doubt or support.implied_by
-        yield pack, [*entries, *compiler, *macros, *(name_entries(tree, pack) if has_floor else ())]
+            entries += facts.required_entries(tree, pack) if has_floor else ()
+            entries += facts.present_if_entries(tree, pack, flags[pack])
+        if pack.port and pack.port.key in keys:
+            entries += port_entries(tree, pack, pack.port)
+        if has_floor and "never-builds" in keys:
+            entries += never_built_entries(tree)
+        names = facts.name_entries(tree, pack) if has_floor else ()
+        yield pack, [*entries, *compiler, *macros, *names]
 
 
 def _enablers(tree: Tree, flags: dict[Pack, list[Flag]]) -> set[str]:
     """The macros under which a guard still holds for every build that has the library."""
     found = {flag.name for pack in flags for flag in flags[pack]}
     families = [family for pack in tree.packs for family in pack.families]
-    found.update(re.findall(r"\w+", " ".join(text for f in families for text in f.shown_by)))
+    found.update(filter(is_name, words(" ".join(text for f in families for text in f.shown_by))))
     patterns = tuple(glob for family in families for glob in family.flags)
     tested = {name for path in tree.files for name in tree.project.tested(path)}
     # A name of this form is the compiler's, and tells a compiler rather than a feature.
-    return found | {n for n in tested if matches(n, patterns) or re.fullmatch(r"__\w+CC__", n)}
+    return found | {n for n in tested if matches(n, (*patterns, "__*CC__"))}
 
 
 def _versions(tree: Tree, pack: Pack, floors: list[Floor], tests: int) -> Iterator[Entry]:
-    """The highest guard counts, since a build must get past them all. One doubtful one is shown."""
+    """The highest enforced floor, since a build must get past them all, and the best guesses."""
     if stated := tree.context.settings.support(pack.name).stated:
-        yield Entry("versions", stated, "from the command line")
+        yield fact("versions", stated, "from the command line")
         return
-    ranked = [
-        *sorted(floors, key=lambda floor: floor.version, reverse=True),
-        *weaker_floors(tree, pack),
-    ]
+    ranked = sorted(floors, key=lambda floor: floor.version, reverse=True)
+    if not any(floor.is_enforced and not _doubt(floor) for floor in floors):
+        ranked += weaker_floors(tree, pack)
     entries = [
-        Entry("versions", text, f"the {floor.kind} at {floor.place}", _doubt(floor))
+        (fact if floor.is_enforced and not _doubt(floor) else Entry)(
+            "versions", text, f"the {floor.kind} at {floor.place}"
+        )._replace(doubt=_doubt(floor))
         for floor in ranked
         if (text := spelled_floor(pack, floor.version))
     ]
-    yield from [entry for entry in entries if not entry.doubt][:1]
-    if entries and entries[0].doubt:
-        yield entries[0]
-    elif not entries:
+    enforced = [entry for entry in entries if entry.standing is Standing.FACT]
+    likely = [entry for entry in entries if not entry.doubt]
+    shown = {entry.value: entry for entry in (*entries[:1], *likely[:1], *enforced[:1])}
+    yield from reversed(shown.values())
+    if not entries:
         where = f" ({counted(tests, 'file tests', 'files test')} it)" if tests else ""
-        yield Entry("versions", "...", "", f"nothing enforces a floor{where}")
+        yield Entry("versions", "...", f"nothing enforces a floor{where}", "", Standing.BLANK)
 
 
 def _doubt(floor: Floor) -> str:
     """Why a guard may not speak for the whole project."""
-    if floor.proviso:
-        return f"it depends on {floor.proviso}"
     is_outside = floor.kind != "statement" and is_aside(floor.place.path)
-    return "it is outside the main sources" if is_outside else ""
-
-
-def _present_if(tree: Tree, pack: Pack, flags: list[Flag]) -> Iterator[Entry]:
-    def can_be_on_by_default(name: str) -> bool:
-        bodies = [s.definition.body for s in tree.project.macros.sites(name) if s.definition]
-        off = [("0",), ("false",), *((flag.name,) for flag in flags if flag.name != name)]
-        return any(body not in off for body in bodies)
-
-    # USE_CUDA around one include of cuDNN does not mean that every file under it has read that.
-    others = [other for other in tree.packs if other.name != pack.name]
-    theirs = tuple(flag for other in others for family in other.families for flag in family.flags)
-    theirs += tuple(f"*_{other.name.upper()}" for other in others)
-    reasons = {True: "guards the include at", False: "a conventional flag, as at"}
-    usable = {
-        flag.condition: f"{reasons[flag.guards_include]} {flag.place}"
-        for flag in flags
-        if not can_be_on_by_default(flag.name) and not matches(flag.name, theirs)
-    }
-    # A flag shows that such a library is there, but not which of its headers a file reads.
-    if usable and sum(bool(family.headers) for family in pack.families) == 1:
-        yield Entry("present-if", usable)
+    return "it is outside the main sources" if is_outside else floor.doubt

@@ -1,18 +1,20 @@
 """The floors that a tree's `#error` lines and static assertions enforce."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.analysis.guards.stops import Stop, stops
+from cudnncompat.build.conditions import NEVER
+from cudnncompat.commands.init.tree import Tree, is_aside
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name
+from cudnncompat.project.paths import is_unit
 from cudnncompat.reach.file_model import FileModel
 
 _KINDS = {"error": "#error", "assertion": "assertion"}
@@ -20,25 +22,36 @@ _ASSERTS = ("static_assert", "_Static_assert")
 
 
 class Floor(NamedTuple):
-    """A floor that a guard enforces. `proviso` names what else that depends on, if anything."""
+    """A floor that a tree shows, at `place`. `doubt` says why it may not be the whole project's.
+
+    `is_enforced` says that every build with the library fails below it.
+    """
 
     pack: Pack
     version: Version
     place: FileLine
     kind: str
-    proviso: str = ""
+    doubt: str = ""
+    is_enforced: bool = False
 
 
-def source_floors(survey: Survey, flags: set[str]) -> Iterator[Floor]:
-    """A guard that depends on anything but a version and `flags` gets a proviso."""
+def depends_on(names: Iterable[str]) -> str:
+    listed = ", ".join(dict.fromkeys(names))
+    return listed and f"it depends on {listed}"
+
+
+def source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
+    """A guard is in doubt if it depends on anything but a version and `flags`."""
     versioned = survey.model.versioned
     wrappers = _wrappers(survey)
-    callers = re.compile("|".join((*_ASSERTS, *wrappers)).encode())
+    callers = [name.encode() for name in (*_ASSERTS, *wrappers)]
     testing = set(survey.project.testing(versioned, survey.files))
-    mentions = re.compile("|".join((*wrappers, *survey.model.header_of)).encode())
     for path in survey.files:
         data = survey.project.data(path)
-        asserts = callers.search(data) and (path in testing or mentions.search(data))
+        asserts = any(name in data for name in callers) and (
+            path in testing
+            or not survey.project.words(path).isdisjoint((*wrappers, *survey.model.header_of))
+        )
         if (asserts or (path in testing and b"error" in data)) and (
             file_model := survey.file_model(path)
         ):
@@ -46,6 +59,21 @@ def source_floors(survey: Survey, flags: set[str]) -> Iterator[Floor]:
                 with suppress(SourceError):
                     if stop.kind != "run-time":
                         yield from _floors(survey, file_model, stop, flags)
+
+
+def _not_always_read(tree: Tree, pack: Pack, path: str, flags: set[str]) -> str:
+    """Why some build with the library may never read a file. Empty if every one is seen to."""
+    if not tree.scripts:
+        is_read = is_unit(path) or not tree.project.graph.includers.get(path)
+        is_read = is_read or len(tree.always_including([path], flags)) > 1
+        return "" if is_read else "it is included only under a condition"
+    units = [unit for unit in tree.always_including([path], flags) if is_unit(unit)]
+    units = [unit for unit in tree.own(units) if not is_aside(tree.shown(unit))]
+    conditions = list(filter(None, map(tree.build.compiled, units)))
+    provisos = [tree.provisos(pack, one) for one in conditions if one is not NEVER]
+    if not provisos:
+        return "the build is not seen to compile it"
+    return depends_on(provisos[0] if all(provisos) else ())
 
 
 def _wrappers(survey: Survey) -> dict[str, Definition]:
@@ -62,7 +90,7 @@ def _wrappers(survey: Survey) -> dict[str, Definition]:
     return found
 
 
-def _floors(survey: Survey, file_model: FileModel, stop: Stop, flags: set[str]) -> Iterator[Floor]:
+def _floors(survey: Tree, file_model: FileModel, stop: Stop, flags: set[str]) -> Iterator[Floor]:
     model, space = survey.model, survey.model.space
     if not all(name in model.versioned or name == "false" for name in filter(is_name, stop.test)):
         return
@@ -83,4 +111,6 @@ def _floors(survey: Survey, file_model: FileModel, stop: Stop, flags: set[str]) 
         since = max(macro.since for macro in library.pack.families[0].macros)
         if version := first_admitted(library, model.libraries, builds, since):
             place = survey.line_at(file_model.path, stop.start)
-            yield Floor(library.pack, version, place, _KINDS[stop.kind], ", ".join(others))
+            pack = library.pack
+            doubt = depends_on(others) or _not_always_read(survey, pack, file_model.path, flags)
+            yield Floor(pack, version, place, _KINDS[stop.kind], doubt, True)

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from cudnncompat.build.conditions import Condition, or_
-from cudnncompat.build.records import Call
 from cudnncompat.build.signs import Sign, signs
-from cudnncompat.build.values import under
-from cudnncompat.commands.init.tree import Entry, Tree
+from cudnncompat.commands.init.entries import Entry, fact, pattern_for
+from cudnncompat.commands.init.tree import Tree
 from cudnncompat.errors import LimitError
 from cudnncompat.packs.pack import Pack, Port, matches
 from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is_unit, parent
@@ -17,41 +16,45 @@ from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is
 _MANY = 3
 _FIRST_ARGUMENT = re.compile(rb'=\s*"?\$\{?1\b')
 _MANY_FILES = re.compile(rb"(?m)^[^#\n]*(?:\b(?:for|while|find|xargs)\b|\*\.|-inplace)")
-_RUNS_SCRIPTS = (".sh", ".yml", ".yaml")
+_RUNS_SCRIPTS = (".sh", ".bat", ".py", ".yml", ".yaml")
 
 
-def port_entry(tree: Tree, pack: Pack, port: Port) -> Entry:
+def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
+    """That everything is ported is the cautious side, and so a fact. Anything less is proposed."""
     key, title = port.key, port.title
     found = list(signs(tree.project, pack.build_signs.port, tree.scripts))
     aware = [path for path in tree.files if _knows_of(tree, port, path)]
     if found:
         evidence = f"{tree.shown(found[0].path)}:{found[0].line} shows a {title} build"
+        yield fact(key, True, f"{evidence}; list its files here, if it has only some")
         with suppress(LimitError):
             if spared := _never_ported(tree, pack, port, found, aware):
-                items = {
-                    f"!{pattern}": f"CMake builds it only with {pack.title}" for pattern in spared
-                }
-                return Entry(key, {"*.*": "", **items}, evidence)
-        return Entry(key, True, f"{evidence}; list its files here, if it has only some")
+                patterns = tuple((text, "") for text in ("*.*", *(f"!{one}" for one in spared)))
+                yield Entry(key, patterns, f"CMake builds the others only with {pack.title}")
+        return
     separate = [path for path in aware if _is_back_end(tree, port, path)]
     shared = [path for path in aware if path not in separate]
     includes = any(_includes_port(tree, port, path) for path in shared)
+    evidence, doubt = f"no build file here shows a {title} build", ""
+    scripts = tree.own(path for path in _scripts(tree) if not _is_run_by_hand(tree, path))
     if includes or len(shared) >= _MANY or (shared and not tree.scripts):
-        evidence = (
-            f"no build file shows a {title} build, but {tree.shown(shared[0])} is ready for one"
-        )
-        return Entry(key, True, f"{evidence}; write false if nobody makes it")
-    listed = separate + tree.project.testing(tree.names(pack), shared)
-    evidence = f"no build file here shows a {title} build"
-    if listed:
-        items = dict.fromkeys(map(pattern_for, map(tree.shown, listed)), "")
-        return Entry(key, items, f"{evidence}, but these are written for one")
-    return Entry(key, False, evidence, "" if tree.scripts else "there are none")
+        yield fact(key, True, f"{tree.shown(shared[0])} is ready for a {title} build")
+        yield Entry(key, False, evidence, "one may be out of sight")
+        return
+    if other := next(signs(tree.project, pack.build_signs.translators, scripts), None):
+        doubt = f"{tree.shown(other.path)}:{other.line} names {other.word}"
+    if listed := separate + tree.project.testing(tree.names(pack), shared):
+        patterns = tuple((pattern_for(tree.shown(path)), "") for path in listed)
+        yield Entry(key, patterns, f"{evidence}, and only these are written for one", doubt)
+    else:
+        yield Entry(key, False, evidence, doubt if tree.scripts else "there are none")
 
 
-def pattern_for(path: str, anchor: str = "/") -> str:
-    """The gitignore pattern for just one relative path."""
-    return anchor + re.sub(r"[*?\[\\]|^[#!]", r"\\\g<0>", path)
+def _scripts(tree: Tree) -> list[str]:
+    """Every file that can run a program: build files, scripts and CI jobs."""
+    paths = (*tree.project.files, *tree.project.listing.others)
+    others = (p for p in paths if extension(p) in _RUNS_SCRIPTS or "Dockerfile" in file_name(p))
+    return list(dict.fromkeys((*tree.scripts, *others)))
 
 
 def _includes_port(tree: Tree, port: Port, path: str) -> bool:
@@ -83,9 +86,9 @@ def _never_ported(
         return []
     build, lowering, space = tree.build, tree.lowering, tree.model.space
     translated = _translated(tree, pack, found)
-    ported = lowering.formula(enabling(tree, port.title, ()))
+    ported = lowering.formula(tree.enabling(port.title))
     only_ported = space.without(
-        ported, lowering.formula(enabling(tree, pack.title, pack.cmake.packages))
+        ported, lowering.formula(tree.enabling(pack.title, pack.cmake.packages))
     )
     if translated is None or not only_ported or not build.records.is_complete:
         return []
@@ -126,24 +129,6 @@ def _folders(tree: Tree, path: str) -> Iterator[str]:
         yield path
 
 
-def enabling(tree: Tree, language: str, packages: tuple[str, ...]) -> Condition:
-    """Where CMake certainly turns a language on, or requires a package."""
-
-    def enables(call: Call) -> Iterator[Condition]:
-        words = [item.text for item in call.arguments]
-        if call.name == "find_package" and words and words[0] in packages and "REQUIRED" in words:
-            yield call.reach
-        elif call.name != "find_package":
-            yield from (
-                item.condition
-                for item in under(call.reach, call.arguments)
-                if item.text == language
-            )
-
-    calls = tree.build.calls("project", "enable_language", "find_package")
-    return or_(*(condition for call in calls for condition in enables(call)))
-
-
 def _translated(tree: Tree, pack: Pack, found: list[Sign]) -> set[str] | None:
     """The sources that a translator is given; None unless each use of one names its files."""
     translator = re.compile("|".join(pack.build_signs.translators) or "(?!)")
@@ -171,11 +156,10 @@ def _is_run_by_hand(tree: Tree, path: str) -> bool:
     data = project.data(path)
     if extension(path) != ".sh" or not _FIRST_ARGUMENT.search(data) or _MANY_FILES.search(data):
         return False
-    others = (*tree.scripts, *(p for p in project.listing.others if extension(p) in _RUNS_SCRIPTS))
-    return not any(name in project.data(other) for other in others if other != path)
+    return not any(name in project.data(other) for other in _scripts(tree) if other != path)
 
 
-def assumptions(tree: Tree, pack: Pack, port: Port) -> Iterator[tuple[str, str]]:
+def assumptions(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
     """Conditions for `assume`, with their evidence: a port's build that passes a fixed version."""
     macros = "|".join(name for name, macro in pack.macros.items() if macro.part is None)
     passed = re.compile(rf"-D\s*({macros})=(\w*)")
@@ -193,4 +177,4 @@ def assumptions(tree: Tree, pack: Pack, port: Port) -> Iterator[tuple[str, str]]
                 values.setdefault(found[1], {}).setdefault(condition, f"{place} passes it")
     for conditions in values.values():
         if len(conditions) == 1 and "" not in conditions:
-            yield from conditions.items()
+            yield from (Entry("assume", *pair) for pair in conditions.items())

@@ -1,58 +1,40 @@
-"""The files from which `init` takes its evidence, and the form in which it gives a setting."""
+"""The files from which `init` takes its evidence, and what their build shows."""
 
-import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
+from cudnncompat.build.conditions import Condition, atom, atoms, or_
 from cudnncompat.build.model import build_of
+from cudnncompat.build.records import Call
 from cudnncompat.build.signs import build_scripts
 from cudnncompat.build.system import BuildSystem
-from cudnncompat.commands.survey import Survey
+from cudnncompat.build.values import under
+from cudnncompat.commands.survey import Survey, tests_around
+from cudnncompat.errors import LimitError
+from cudnncompat.languages.cmake.guards import is_switch, proviso_name
 from cudnncompat.languages.cmake.lowering import Lowering
+from cudnncompat.packs.pack import Pack
+from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import display, inside, is_cmake
 
-_VENDORED = re.compile(
-    r"(?i)_?(?:(?:3rd|third)[-_]?party|extern(?:als?)?|vendor(?:ed)?|deps|dependencies|sub(?:modules|projects))"
-)
+_VENDORED = {
+    *("3rdparty", "thirdparty", "extern", "external", "externals", "vendor", "vendored", "deps"),
+    *("dependencies", "submodules", "subprojects"),
+}
 # What these need says little about what the project needs.
-_ASIDE = re.compile(r"(?i)tests?|examples?|samples?|benchmarks?|demos?|docs?")
-
-
-class Entry(NamedTuple):
-    """A key with its evidence. A list's items each have their own. A `doubt` comments it out."""
-
-    key: str
-    value: str | bool | dict[str, str]
-    evidence: str = ""
-    doubt: str = ""
-
-    def lines(self) -> list[str]:
-        comment = ", but ".join(filter(None, (self.evidence, self.doubt)))
-        if not isinstance(self.value, dict):
-            return [
-                _commented(
-                    f"{'# ' * bool(self.doubt)}{self.key} = {json.dumps(self.value)}", comment
-                )
-            ]
-        items = (_commented(f"  {json.dumps(text)},", why) for text, why in self.value.items())
-        return [_commented(f"{self.key} = [", comment), *items, "]"] if self.value else []
-
-
-def _commented(text: str, comment: str) -> str:
-    return f"{text}  # {comment}" if comment else text
+_ASIDE = {"test", "example", "sample", "benchmark", "demo", "doc"}
 
 
 def vendored_folder(path: str) -> str | None:
     """The first folder of a relative path whose name says that it holds others' code."""
     folders = path.split("/")[:-1]
-    at = next((index for index, name in enumerate(folders) if _VENDORED.fullmatch(name)), None)
+    names = (name.lower().replace("_", "").replace("-", "") for name in folders)
+    at = next((index for index, name in enumerate(names) if name in _VENDORED), None)
     return None if at is None else "/".join(folders[: at + 1])
 
 
 def is_aside(path: str) -> bool:
-    return any(map(_ASIDE.fullmatch, path.split("/")[:-1]))
+    return any(name.removesuffix("s") in _ASIDE for name in path.lower().split("/")[:-1])
 
 
 class Tree(Survey):
@@ -84,3 +66,80 @@ class Tree(Survey):
     @cached_property
     def lowering(self) -> Lowering:
         return Lowering(self.model.space, self.model.libraries, by_name=True)
+
+    def enabling(self, language: str, packages: tuple[str, ...] = ()) -> Condition:
+        """Where CMake certainly turns a language on, or requires a package."""
+
+        def enables(call: Call) -> Iterator[Condition]:
+            words = [item.text for item in call.arguments]
+            if call.name != "find_package":
+                items = under(call.reach, call.arguments)
+                yield from (item.condition for item in items if item.text == language)
+            elif words and words[0] in packages and "REQUIRED" in words:
+                yield call.reach
+
+        calls = self.build.calls("project", "enable_language", "find_package")
+        return or_(*(condition for call in calls for condition in enables(call)))
+
+    def implies(self, one: Condition, other: Condition) -> bool:
+        """Whether every CMake build that meets one condition is seen to meet the other."""
+        try:
+            return not self.model.space.without(*map(self.lowering.formula, (one, other)))
+        except LimitError:
+            return False
+
+    def has_library(self, pack: Pack, where: Condition) -> bool:
+        """Whether CMake has a library, or the toolkit that has it, wherever a condition holds."""
+        if pack.follows and not pack.cmake.packages:
+            pack = self.context.settings.packs.get(pack.follows.library)
+        return self.implies(where, self.enabling(pack.title, pack.cmake.packages))
+
+    def provisos(self, pack: Pack, condition: Condition) -> list[str]:
+        """What a CMake condition depends on, other than the switches that turn a library on."""
+        own = {pack.name, pack.follows.library if pack.follows else ""}
+        others = {other.name for other in self.packs} - own
+        try:
+            variables = self.model.space.variables(self.lowering.formula(condition))
+        except LimitError:
+            return ["more options than can be followed"]
+        named = {self.lowering.atoms.get(variable) for variable in variables}
+        is_versioned = None in named
+        found = (
+            proviso_name(test)
+            for test in atoms(condition)
+            if test in named or (is_versioned and any(self.lowering.libraries_in(atom(*test))))
+            if not is_switch(self.lowering, test, False)
+            or others.intersection(proviso_name(test).lower().split("_"))
+        )
+        return list(dict.fromkeys(found))
+
+    def always_including(self, paths: Iterable[str], flags: set[str]) -> list[str]:
+        """These files, and all that include one of them under no test other than of `flags`."""
+        found, graph = list(paths), self.project.graph
+        seen = set(found)
+        for header in found:
+            for path in graph.includers.get(header, ()):
+                tree = None if path in seen else self.project.readable_tree(path)
+                for include in tree.includes if tree else ():
+                    assert tree
+                    is_it = header in graph.resolve(path, include.subject[:-1])
+                    if is_it and _only_tests(tests_around(tree, include.arm), flags):
+                        seen.add(path)
+                        found.append(path)
+                        break
+        return found
+
+    def including_under(self, pack: Pack, flag: str) -> Iterator[str]:
+        """The files that include a library's header under no test other than of one flag."""
+        for path, tree, include in self.includes(pack):
+            if _only_tests(tests_around(tree, include.arm), {flag}):
+                yield path
+
+
+def _only_tests(arms: list[Arm], flags: set[str]) -> bool:
+    """Whether some branches are all taken once these flags are on."""
+    return all(
+        arm.directive.names - {"defined"} <= flags
+        and not (arm.previous or {"!", "0"}.intersection(arm.directive.condition))
+        for arm in arms
+    )

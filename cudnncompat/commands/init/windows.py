@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from cudnncompat.commands.init.entries import Entry
 from cudnncompat.commands.init.guards import Floor
-from cudnncompat.commands.init.tree import Entry, Tree
+from cudnncompat.commands.init.tree import Tree
 from cudnncompat.packs.pack import Pack
 from cudnncompat.project.paths import inside
 from cudnncompat.windows.build.evidence import msvc_floor, never_built
@@ -23,4 +24,5 @@ def never_built_entries(tree: Tree) -> Iterator[Entry]:
         for found in never_built(tree.project, tree.context.settings)
         if found.value.startswith(prefix) and found.value != prefix and tree.own([found.path])
     }
-    yield Entry("never-builds", patterns)
+    if patterns:
+        yield Entry("never-builds", tuple(patterns.items()), "Windows is seen not to build these")

@@ -153,7 +153,8 @@ class Evaluator:
             not self.names.is_enumerated(node) if getter.is_variable else self.is_fixed(node)
         ):
             # A constant that is also assigned to it stands in for the version.
-            bound += [self.values(default, wanted) for default in self.names.defaults(node)]
+            defaults = self.names.defaults(*key) if key else []
+            bound += [self.values(default, wanted) for default in defaults]
             constants = (value for value in bound if value.is_known and not value.subjects)
             return self._either([self._call(node, getter, wanted), *constants])
         return Values()

@@ -143,18 +143,17 @@ class Names:
                     return True
         return False
 
-    def defaults(self, name: ast.Name) -> list[ast.expr]:
-        """The default value of the parameter that a name stands for, if it has one."""
-        key = self.key(name)
-        if not key or not isinstance(key[0], ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+    def defaults(self, scope: ast.AST, name: str) -> list[ast.expr]:
+        """The default value of a function's parameter, if it has one."""
+        if not isinstance(scope, FUNCTIONS):
             return []
-        listed = key[0].args
+        listed = scope.args
         positional = reversed([*listed.posonlyargs, *listed.args])
         pairs = [
             *zip(positional, reversed(listed.defaults), strict=False),
             *zip(listed.kwonlyargs, listed.kw_defaults, strict=True),
         ]
-        return [default for parameter, default in pairs if default and parameter.arg == name.id]
+        return [default for parameter, default in pairs if default and parameter.arg == name]
 
     @cached_property
     def reads(self) -> dict[Key | None, list[ast.Name]]:

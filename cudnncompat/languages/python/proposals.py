@@ -1,23 +1,24 @@
 """Finds the functions and variables by which a project's Python tells a library's version.
 
 A name is proposed if its words say so, and everything that it is compared with is a release of
-that library. `init` writes the proposals down; only the configuration makes them count.
+that library. That is a guess, so `origins` also traces where its value comes from.
 """
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.scales import wrong_scale
-from cudnncompat.build.signs import port_sign
-from cudnncompat.languages.python import modules, values
+from cudnncompat.languages.python import values
 from cudnncompat.languages.python.names import Names, last_name
+from cudnncompat.languages.python.origins import Step, Tracer
 from cudnncompat.languages.python.values import Kind, Parts, Value
 from cudnncompat.packs.getters import getters
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import Support
+from cudnncompat.packs.version_set import Version, padded
 from cudnncompat.preprocessor.expression import Node
 from cudnncompat.project.project import Project
 
@@ -27,77 +28,58 @@ _FILLERS = {
     *("runtime", "build", "compiled", "system", "bare", "metal", "device", "number", "tuple"),
 }
 _WRAPPERS = ("int", "float", "tuple", "Version", "parse", "parse_version")
-_STAND_IN = rb"(-1|0|None)\b(?![.,])"
-_PYTHON_BODY = rb"(?m)^([ \t]*)c?p?def (?:\w+ )?%s\(.*(?:\n(?:\1[ \t].*|[ \t\r]*$))*"
-_CPP_BODY = rb"""%s(?:"\s*,\s*\[\])?\s*\(\s*\)\s*\{[^}]*"""
 
 
 class Proposal(NamedTuple):
-    """An entry for the `getters` or `variables` key, with a place that compares it."""
+    """An entry for the `getters` or `variables` key, with a place that compares it.
+
+    `lost_at` is a path and line that may give it something other than the version.
+    """
 
     key: str
     text: str
     path: str
     line: int
+    lost_at: tuple[str, int] | None
 
 
 class NameComparison(NamedTuple):
-    """A comparison of a name, which ends in `()` if it is called, with a constant."""
+    """A comparison with a constant. `name` ends in `()` if it is called, and `read` reads it."""
 
     name: str
-    line: int
+    read: ast.expr
     is_release: bool
 
 
-def propose(project: Project, pack: Pack) -> list[Proposal]:
-    folders = (path[len(project.root) + 1 :].partition("/")[0] for path in modules.texts(project))
-    fillers = _FILLERS | {word for folder in set(folders) for word in _words(folder)[:1]}
-    title = _words(pack.title)
-    found: dict[str, list[tuple[str, NameComparison]]] = {}
-    for path, data in modules.texts(project).items():
-        candidates = _names_with(data.lower(), b"_" + (title[1].encode() if title[1:] else b"ver"))
-        is_candidate = any(is_telling(name, pack, fillers) for name in candidates)
-        if is_candidate and (names := modules.consult(project, path)):
+def propose(project: Project, pack: Pack, paths: Sequence[str]) -> Iterator[Proposal]:
+    """The names that some of the project's Python files compare."""
+    folders = {path[len(project.root) + 1 :].partition("/")[0] for path in paths}
+    fillers = _FILLERS | {word for folder in folders for word in _words(folder)[:1]}
+    piece = (*_words(pack.title)[1:], "ver")[0]
+    tracer = Tracer(project, pack)
+    found: dict[str, list[tuple[Names, NameComparison]]] = {}
+    for path in paths:
+        words = project.words(path) if f"_{piece}".encode() in project.data(path).lower() else ()
+        is_candidate = any(piece in w.lower() and is_telling(w, pack, fillers) for w in words)
+        if is_candidate and (names := tracer.parsed(path)):
             for use in uses(names, pack, fillers):
-                found.setdefault(use.name, []).append((path, use))
-    return [
-        Proposal(
-            "getters" if "(" in name else "variables",
-            name + _stand_ins(project, name),
-            path,
-            use.line,
-        )
-        for name, ((path, use), *others) in sorted(found.items())
-        if use.is_release and all(other.is_release for _, other in others)
-        if not _may_be_the_ports(project, pack, name)
-    ]
+                found.setdefault(use.name, []).append((names, use))
+    for name, compared in sorted(found.items()):
+        if all(use.is_release for _, use in compared):
+            reads: list[Step] = [(names, use.read) for names, use in compared]
+            reads += (read for names in tracer.reading(name) for read in _compared(names, name))
+            origin, (names, use) = tracer.trace(reads), compared[0]
+            key = "getters" if "(" in name else "variables"
+            text = " or ".join((name, *origin.stand_ins))
+            yield Proposal(key, text, names.path, use.read.lineno, origin.lost_at)
 
 
-def _may_be_the_ports(project: Project, pack: Pack, name: str) -> bool:
-    """Whether a name may hold a port's version instead, as in `hip_major, _ = cuda_version`."""
-    if not pack.port:
-        return False
-    endings = (flag.rpartition("_")[2] for flag in pack.port.flags if flag.startswith("*"))
-    port = f"(?i:{'|'.join(map(re.escape, (*pack.port.folders, *endings)))})"
-    version = rf"(?:version\.{port}|{port}_(?i:ver|major))"
-    # The port's libraries answer the same calls with versions of their own.
-    is_ported = name.endswith("()") and port_sign(project, pack.build_signs.port, lambda _: False)
-    name = name.removesuffix("()")
-    answer = rf"(?:{version}|[gG]etVersion\()" if is_ported else version
-    patterns = (
-        rf"(?m)^[ \t]*(?:is_{port}\w*|{version}[\w, ]*) = (?:[\w.]+\.)?{name}\b",
-        rf"\b{name} = .*{version}",
-        # A function that is named after it, down to the end of its body.
-        rf"(?m)^([ \t]*)c?p?def \w*{name}\(.*(?:\n(?:\1[ \t].*|[ \t\r]*))*?\n\1[ \t].*{answer}",
-    )
-    texts = (data.decode("latin-1") for _, data in modules.naming(project, name))
-    return any(re.search(pattern, text) for text in texts for pattern in patterns)
-
-
-def _names_with(data: bytes, piece: bytes) -> set[str]:
-    """The names that have some piece in them. Searching for that first is far quicker."""
-    ends = (match.end() for match in re.finditer(piece + rb"\w*", data))
-    return {re.split(rb"\W", data[max(end - 60, 0) : end])[-1].decode() for end in ends}
+def _compared(names: Names, variable: str) -> Iterator[Step]:
+    """Each read of a variable in an ordering, since the key would cover those too."""
+    for node in names.spelt.get(variable, ()):
+        tests = (outer for outer in names.module.above(node) if isinstance(outer, ast.Compare))
+        if any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for t in tests for op in t.ops):
+            yield names, node
 
 
 def _words(name: str) -> list[str]:
@@ -120,10 +102,14 @@ def uses(names: Names, pack: Pack, fillers: set[str] = _FILLERS) -> Iterator[Nam
         for pair in pairwise(sides):
             for one, other in (pair, pair[::-1]):
                 constant = _constant(names.value(other) or other)
-                name, item = _origin(names, one, pack, fillers) if constant else ("", None)
-                # A call without the library's name in it may be asked about any device.
-                if name and not item and constant and (name.endswith("()") or not pack.compact):
-                    yield NameComparison(name, one.lineno, _is_release(pack, constant, item == 0))
+                origin = _origin(names, one, pack, fillers) if constant else None
+                if origin and constant:
+                    read, item = origin
+                    name = last_name(read.func) + "()" if isinstance(read, ast.Call) else ""
+                    # A variable may be about any device.
+                    if not item and (name or not pack.compact):
+                        is_release = _is_release(pack, constant, item == 0)
+                        yield NameComparison(name or last_name(read), read, is_release)
 
 
 def _constant(node: ast.expr) -> Value:
@@ -137,21 +123,23 @@ def _constant(node: ast.expr) -> Value:
     return value if value and value.value > 1 else None
 
 
-def _origin(names: Names, node: ast.expr, pack: Pack, fillers: set[str]) -> tuple[str, int | None]:
-    """The telling name that an expression is taken from, and which item of it, if only one."""
-    item, name = None, ""
+def _origin(
+    names: Names, node: ast.expr, pack: Pack, fillers: set[str]
+) -> tuple[ast.expr, int | None] | None:
+    """The telling name or call that an expression is taken from, and which item of it, if one."""
+    item, name = None, node
     for _ in range(10):
         if names.getter(node, getters(Support(pack), "python")):
             break
         if isinstance(node, ast.Call) and is_telling(last_name(node.func), pack, fillers):
             # In `text, version = get()`, the item is the whole version.
-            is_whole = item is not None and "version" in _words(name)
-            return (name, None) if is_whole else (last_name(node.func) + "()", item)
+            is_whole = item is not None and "version" in _words(last_name(name))
+            return (name, None) if is_whole else (node, item)
         binding = names.sole(node) if isinstance(node, ast.Name) else None
         if is_telling(last_name(node), pack, fillers) and not (binding and binding.value):
-            return last_name(node), item
+            return node, item
         if binding and binding.value:
-            name, node = last_name(node), binding.value
+            name, node = node, binding.value
             item = item if binding.item is None else binding.item
         elif isinstance(node, ast.Subscript):
             item, node = values.integer(node.slice), node.value
@@ -159,7 +147,7 @@ def _origin(names: Names, node: ast.expr, pack: Pack, fillers: set[str]) -> tupl
             node = node.args[0]
         else:
             break
-    return "", None
+    return None
 
 
 def _is_release(pack: Pack, constant: Node | Parts, is_major: bool) -> bool:
@@ -176,18 +164,26 @@ def _is_release(pack: Pack, constant: Node | Parts, is_major: bool) -> bool:
     return is_large and not wrong_scale(pack, scales[0], ">=", number)
 
 
-def _stand_ins(project: Project, name: str) -> str:
-    """Such as " or 0", if a variable or function may give that, as it would without the library."""
-    word = re.escape(name.removesuffix("()").encode())
-    texts = [data for _, data in modules.naming(project, name.removesuffix("()"))]
-    if name.endswith("()"):
-        bodies = [m[0] for data in texts for m in re.finditer(_PYTHON_BODY % word, data)]
-        # A Python getter often only calls a C++ function, or a lambda that is bound to a name.
-        core = re.sub(rb"^_*(?:get_)?", b"", word)
-        sources = (data for data in map(project.data, project.cpp_files) if core in data)
-        bodies += (m[0] for data in sources for m in re.finditer(_CPP_BODY % core, data))
-        found = {value for body in bodies for value in re.findall(rb"\breturn " + _STAND_IN, body)}
-    else:
-        pattern = rb"""\b%s\b['"]?\]?\s*(?::[^=\n]+)?=\s*""" % word + _STAND_IN
-        found = {value for data in texts for value in re.findall(pattern, data)}
-    return "".join(f" or {value.decode()}" for value in sorted(found))
+def raised_floors(names: Names, pack: Pack) -> Iterator[tuple[Version, int, bool]]:
+    """Each `if version < 11.7: raise` whose message names the library.
+
+    With the version come its offset, and whether it is at the top of `setup.py`, and so always run.
+    """
+    module = names.module
+    for node in module.nodes:
+        match node:
+            case ast.If(ast.Compare(left, [ast.Lt()], [right]), [ast.Raise(ast.expr() as error)]):
+                constant = _constant(right)
+                is_named = "version" in _words(ast.unparse(left))
+                if constant and is_named and pack.name in _words(ast.unparse(error)):
+                    version = _version(pack, constant)
+                    if version and padded(version[:2]) in pack.releases:
+                        is_top = module.parent[node] is module.tree and names.own == ("setup",)
+                        yield version, module.span(node)[0], is_top
+
+
+def _version(pack: Pack, constant: Node | Parts) -> Version | None:
+    if isinstance(constant, Node):
+        return pack.decode(constant.value) if constant.value >= 1000 else padded((constant.value,))
+    parts = tuple(item.value for item in constant.items)
+    return None if constant.kind is Kind.FLOAT else padded(parts[: pack.parts])

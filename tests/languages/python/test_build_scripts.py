@@ -81,7 +81,7 @@ def test_stale_guards(project, before, after):
 )
 def test_proposals(project, text, expected):
     context = file_of(project, text + "\n").context
-    found = propose(context.project, context.settings.packs.get("cuda"))
+    found = propose(context.project, context.settings.packs.get("cuda"), context.project.files)
     assert [proposal.text for proposal in found] == expected
 
 
