@@ -51,6 +51,7 @@ class TopLevel:
         self.namespaces: dict[str, dict[Namespace, int]] = {}
         self._changes: list[int] = [0]
         self._current: list[Namespace] = [()]
+        self._unnamed: list[int] = []
         self.is_sound = not _is_too_deep(code) and self._scan()
         if not self.is_sound:
             self.statements, self.namespaces = [], {}
@@ -101,6 +102,8 @@ class TopLevel:
         self, stack: list[Namespace], found: re.Match[bytes] | None, base: int, at: int
     ) -> None:
         namespace = stack[-1]
+        if found and (found[1] or not found[2].strip()) and self.code[at - 1] == 0x7B:
+            self._unnamed.append(at - 1)
         if found and not found[1]:
             for part in found[2].split(b"::"):
                 if (words := part.split()) and words[0] not in (b"inline", b"__attribute__"):
@@ -157,6 +160,13 @@ class TopLevel:
 
     def namespace_at(self, offset: int) -> Namespace:
         return self._current[bisect_right(self._changes, offset) - 1]
+
+    def is_global(self, offset: int) -> bool:
+        """Whether a place is in no namespace at all, not even an unnamed or an inline one."""
+        openings = (opening for opening in self._unnamed if opening < offset)
+        return not self.namespace_at(offset) and all(
+            syntax.closing(self.code, opening) <= offset for opening in openings
+        )
 
     def statement_at(self, offset: int) -> Statement | None:
         index = bisect_right(self._starts, offset) - 1

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cudnncompat.cpp.builds import AnyBuild
+from cudnncompat.cpp.declarators import NAMES, innermost
 from cudnncompat.cpp.index import NameIndex, mentions
 from cudnncompat.cpp.inference import Library, TypeReader
 from cudnncompat.cpp.resolver import Resolver
@@ -32,6 +33,8 @@ MeaningKind = Literal[
 
 # A name that a header leaves to its includers is looked up in at most this many units.
 _MAX_UNITS = 8
+_MAX_ALIASES = 3
+_TYPED = ("variable", "function", "alias")
 
 
 class Meaning(NamedTuple):
@@ -147,6 +150,26 @@ class CppFile:
         found = self._reader(loc).written(loc)
         return found if found.origin != "unknown" else None
 
+    def parameter_types(self, function: Declaration) -> list[Type]:
+        """Return the types of a function's parameters, whether or not they have names."""
+        declarator = innermost(function.declarator)[1]
+        listed = function.loc.at(declarator).field("parameters") if declarator else None
+        found = map(self._reader(function.loc).stated, listed.children if listed else ())
+        return [type_ for type_ in found if type_ != Type("void")]
+
+    def varies_by_build(self, code: Location, depth: int = 0) -> bool:
+        """Whether an `#if` chooses what a name in an expression stands for, or that name's type."""
+        for name in (loc for loc in code.walk() if loc.kind in NAMES):
+            found = [d for d in self.resolve(name).declarations if d.kind in _TYPED]
+            arms = {declared.loc.layout.tree.arm_at(declared.loc.start) for declared in found}
+            definitions = [site for site in name.layout.macros.sites(name.text) if site.definition]
+            types = (d.loc.at(d.type) for d in found if d.type and depth < _MAX_ALIASES)
+            if len(arms) > 1 or len(definitions) > 1:
+                return True
+            if any(self.varies_by_build(type_, depth + 1) for type_ in types):
+                return True
+        return False
+
     def receiver(self, member: Location) -> Type | None:
         """Return the class that `b` is looked up in, given the `b` of `a.b` or `a->b`."""
         access = member.enclosing("field_expression") if member.is_member else None
@@ -220,8 +243,10 @@ def _meaning(types: TypeReader, name: Location) -> Meaning:
         return _declared(declarations, full)
     if not head or head.inner or head.visible:
         return Meaning("outside", (), full)
-    around = lookup.context(whole).namespace
-    spaces = [*(around[:n] for n in range(len(around) + 1)), *lookup.opened(whole)]
+    around, classes, _ = lookup.context(whole)
+    owners = (Type(each.name, "project", declarations=(each,)) for each in classes)
+    bases = [(b.name,) for own in owners for b in types.ancestry(own) if b.origin == "outside"]
+    spaces = [*(around[:n] for n in range(len(around) + 1)), *lookup.opened(whole), *bases]
     full = tuple(dict.fromkeys("::".join((*space, *path)) for space in spaces))
     return Meaning("outside" if head.sure else "unknown", (), full)
 

@@ -114,3 +114,36 @@ def test_namespaces_at_a_place(model):
     )
     cpp, name = model(text)
     assert (cpp.namespace(name), cpp.opened(name)) == (("a",), [("c",)])
+
+
+def test_a_bare_name_may_be_a_member_of_a_base_out_of_sight(model):
+    text = "struct B : lib::Base {}; struct A : B { int f(); }; int A::f() { return /*?*/x; }"
+    cpp, name = model(text)
+    assert cpp.resolve(name)[::2] == ("unknown", ("x", "lib::Base::x"))
+
+
+@pytest.mark.parametrize(
+    ("before", "varies"),
+    [
+        ("#if A\nint x;\n#else\nlong x;\n#endif", True),
+        ("#if A\nusing T = int;\n#else\nusing T = long;\n#endif\nT x;", True),
+        ("#if A\n#define x 1\n#else\n#define x 2\n#endif", True),
+        ("#if A\nint x;\n#endif", False),
+        ("using T = int; T x;", False),
+    ],
+)
+def test_whether_the_build_chooses_a_meaning(model, before, varies):
+    cpp, name = model(before + "\nint y = /*?*/x;")
+    assert cpp.varies_by_build(name) == varies
+
+
+def test_the_types_of_parameters_with_and_without_names(model):
+    cpp, one, none = model("typedef int T; void /*?*/f(T*, const float& x); void /*?*/g(void);")
+    assert list(map(str, cpp.parameter_types(one.declaration))) == ["int*", "const float&"]
+    assert cpp.parameter_types(none.declaration) == []
+
+
+def test_an_unnamed_namespace_is_not_the_global_one(model):
+    text = 'namespace { int /*?*/a; } extern "C" { int /*?*/b; } namespace n { int /*?*/c; }'
+    _, *names = model(text)
+    assert [name.layout.is_global(name.start) for name in names] == [False, True, False]
