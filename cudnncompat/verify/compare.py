@@ -64,12 +64,17 @@ class Comparer:
         cwd: str,
     ) -> None:
         self._sliced = Slice(path, revisions, units)
-        self._matrix = BuildMatrix(self._sliced, settings)
+        self._settings = settings
         self._compiler = compiler
         self._scratch = scratch
         self._cwd = cwd
-        self._stages = [Stage(self._matrix, revision, scratch) for revision in revisions]
         self._macros = OwnMacros(self._sliced)
+        self._is_widened = False
+        self._stage()
+
+    def _stage(self) -> None:
+        self._matrix = matrix = BuildMatrix(self._sliced, self._settings)
+        self._stages = [Stage(matrix, each, self._scratch) for each in self._sliced.revisions]
 
     def _runs(self, builds: Sequence[Build]) -> Iterator[tuple[Build, Run, Run]]:
         size = min(_BATCH, 1 + _BATCH_BYTES // (1 + len(self._sliced.scans[0].text)))
@@ -99,7 +104,14 @@ class Comparer:
         if not compared:
             raise NoEvidence(obstacle)
         fullest = [outputs[size] for size in sorted(outputs, reverse=True)]
-        difference = self._check_guards(sampler) or self._check_whole(fullest[:_WHOLE_BUILDS])
+        if not (difference := self._check_guards(sampler)):
+            difference = self._check_whole(fullest[:_WHOLE_BUILDS])
+            if difference and not self._is_widened:
+                # Whole headers test macros that these builds leave unset, such as another version.
+                self._sliced.widen(text for _, text in (*difference.before, *difference.after))
+                self._is_widened = True
+                self._stage()
+                return self.comparison()
         return FileComparison(difference, compared, len(builds), sampler.total)
 
     def _is_believable(self, old: Run) -> bool:

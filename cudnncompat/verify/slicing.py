@@ -98,6 +98,17 @@ class Slice:
                     pending += [used for used in names(line.body) if used not in names(head)]
         self._want(self.tested - self.wanted)
 
+    def widen(self, lines: Iterable[str]) -> None:
+        """Take in the macros of some lines, and the conditions that changed in other files."""
+        self._want(names(" ".join(lines)))
+        for path in dict.fromkeys(path for walk in self.walks for path in walk.live):
+            old, new = (
+                {line.condition for line in revision.scan(path).lines}
+                for revision in self.revisions
+            )
+            for condition in sorted(old ^ new):
+                self.test(condition)
+
     def is_defined(self, name: str) -> bool:
         """Whether the units' files or a library define it."""
         families = self.revisions[0].families

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cudnncompat.windows.clang import parsing, toolchain
+from cudnncompat.windows.clang import toolchain
 from cudnncompat.windows.compilers import table
 from tests.support.paths import ROOT
 
@@ -171,12 +171,12 @@ def test_math_through_templates_counts_only_on_the_device(project):
 @needs_clang
 def test_survives_a_crash_a_hang_and_a_bad_parse(project, monkeypatch):
     def run(command, input, **settings):
-        if b"hang.cc" in input:
+        if b"hang.cc" in (input or b""):
             settings["timeout"] = 0.01
         return real(command, input=input, **settings)
 
     real = subprocess.run
-    monkeypatch.setattr(parsing.subprocess, "run", run)
+    monkeypatch.setattr(subprocess, "run", run)
     broken = "#include <absent.h>\n" + "".join(f"Absent a{n};\n" for n in range(30))
     crash = "#pragma clang __debug llvm_fatal_error\n"
     project.write({"crash.cc": crash, "hang.cc": CLAMP, "broken.cc": broken, "good.cc": CLAMP})

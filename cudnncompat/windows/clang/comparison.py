@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from cudnncompat.compilers.confinement import Confinement
 from cudnncompat.parallel import parallel_map
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display
@@ -35,9 +36,9 @@ class UnitResult(NamedTuple):
 _KNOWN: WeakKeyDictionary[Settings, dict[object, UnitResult]] = WeakKeyDictionary()
 
 
-def judge(windows: Job, linux: Job) -> UnitResult:
+def judge(windows: Job, linux: Job, confinement: Confinement | None) -> UnitResult:
     try:
-        diagnostics = parse(windows)
+        diagnostics = parse(windows, confinement)
         errors = [
             error
             for error in diagnostics
@@ -48,7 +49,7 @@ def judge(windows: Job, linux: Job) -> UnitResult:
             for error in errors
             if error.is_overload or (error.is_conversion and error.involves_long)
         ]
-        also = [error for error in parse(linux) if error.is_error] if suspects else []
+        also = [error for error in parse(linux, confinement) if error.is_error] if suspects else []
     except ParseError as error:
         return UnitResult(trouble=str(error))
     failing = {error.message[:2] for error in also}
@@ -80,12 +81,20 @@ def judge_all(
     known = _KNOWN.setdefault(analysis.settings, {})
     with tempfile.TemporaryDirectory(prefix="cudnncompat-") as scratch:
         toolchain = Toolchain(analysis.settings.options.windows_sdk, scratch)
+        project = analysis.index.project
+        trusted = (*project.readable, *toolchain.folders)
+        confinement = Confinement(project.root, trusted) if project.readable else None
         commands = analysis.flags.commands
         pairs = {root: jobs(analysis, toolchain, root, commands.get(root)) for root in roots}
         keys = {root: (root, windows.contents) for root, (windows, _) in pairs.items()}
         new = [root for root in roots if keys[root] not in known]
         found = parallel_map(
-            lambda _, root: judge(*pairs[root]), None, new, workers, progress, threads=True
+            lambda _, root: judge(*pairs[root], confinement),
+            None,
+            new,
+            workers,
+            progress,
+            threads=True,
         )
     known.update(zip(map(keys.get, new), found, strict=True))
     return {root: known[keys[root]] for root in roots}

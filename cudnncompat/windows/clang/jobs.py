@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cudnncompat.compilers import flags
 from cudnncompat.errors import SourceError
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.paths import extension, inside
@@ -39,12 +40,9 @@ def jobs(
 
 
 def _stated(analysis: Analysis, command: Command | None) -> Iterator[str]:
-    """Only macros and headers are taken from a command: other flags can load code."""
+    """Yield the flags of the configuration, and those of a command that are safe to pass on."""
     index = analysis.index
-    words = iter(command.arguments[1:] if command else ())
-    for word in words:
-        if word.startswith(("-D", "-U")):
-            yield word[:2] + (word[2:] or next(words, "_"))
+    yield from flags.allowed(command.arguments[1:] if command else ())
     for name, value in analysis.settings.defines.items():
         yield f"-U{name}" if value is None else f"-D{name}={value}"
     yield from (f"-I{folder}" for folder in analysis.settings.include_dirs)
@@ -55,7 +53,8 @@ def _stated(analysis: Analysis, command: Command | None) -> Iterator[str]:
             # Last, so that Linux's headers never stand in for those of Windows.
             yield f"-idirafter{folder}"
     for header in command.forced if command else ():
-        yield from ("-include", header)
+        # The driver's own -include would load a precompiled header that lies beside it.
+        yield from ("-Xclang", "-include", "-Xclang", header)
 
 
 def _inferred(analysis: Analysis, closure: list[str]) -> Iterator[str]:

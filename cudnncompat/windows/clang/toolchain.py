@@ -63,7 +63,10 @@ def cuda_folders() -> list[str]:
 
 
 class Toolchain:
-    """`scratch` is an empty folder that lasts as long as the parses."""
+    """The headers of both systems, which are in `folders`, and the flags to parse with them.
+
+    `scratch` is an empty folder that lasts as long as the parses.
+    """
 
     def __init__(self, sdk: str | os.PathLike[str] | None, scratch: str) -> None:
         library = _package("clang", "native", "libcxx")
@@ -86,6 +89,7 @@ class Toolchain:
             mismatch = "-D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH"
             self._windows = [mismatch, *_system(builtin, *folders)]
         self._windows += ["-ivfsoverlay", _ignoring_case(folders, scratch)]
+        self.folders = [library, builtin, systems, self._own, *self._cuda, *folders]
 
     def _language(self, cuda: bool) -> list[str]:
         """These go first, since clang's CUDA wrappers stand in front of the standard library."""
