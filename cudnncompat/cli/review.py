@@ -61,7 +61,7 @@ def command(
     or a merge queue it prints annotations.
     """
     # `--help` imports every command, and httpx is slow to import.
-    from cudnncompat.commands.review import event
+    from cudnncompat.commands.review import event, hearsay
     from cudnncompat.commands.review.client import ApiError, Client
     from cudnncompat.commands.review.publish import Publisher, Results, StaleError
     from cudnncompat.commands.review.saved import load
@@ -92,7 +92,7 @@ def command(
     elif where and not where.commits:
         raise UsageError("--findings needs --commit, the commit that the earlier run checked")
     else:
-        results = Results(*load(saved))
+        results = Results(*load(saved), notice=hearsay.NOTICE)
         result = Result(results.findings, (), 0, 0, (), (), ())
         summary = [f"{counted(len(results.findings), 'finding')} in {saved}"]
     write_count(count_file, result)

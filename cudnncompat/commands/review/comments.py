@@ -174,14 +174,17 @@ def _advice() -> str:
     return f"<details><summary>How to fix these</summary>\n\n{items}\n</details>"
 
 
-def review_body(comments: Sequence[Comment]) -> str:
+def review_body(comments: Sequence[Comment], notice: str) -> str:
     total = sum(len(comment.findings) for comment in comments)
-    return f"cudnncompat has {counted(total, 'new finding')} in this diff.\n\n{_advice()}"
+    count = f"cudnncompat has {counted(total, 'new finding')} in this diff."
+    return "\n\n".join(filter(None, (count, notice, _advice())))
 
 
-def summary(rest: Sequence[Finding], in_diff: int, errors: Sequence[FileError], files: str) -> str:
+def summary(
+    rest: Sequence[Finding], in_diff: int, errors: Sequence[FileError], files: str, notice: str
+) -> str:
     """The one comment for all that has no inline one. `files` is the head commit's address."""
-    parts = [SUMMARY_MARK, markdown.heading(len(rest) + in_diff).rstrip()]
+    parts = [SUMMARY_MARK, markdown.heading(len(rest) + in_diff).rstrip(), notice]
     if errors:
         parts.append(f"{counted(len(errors), 'file')} could not be checked:")
         named = [
@@ -197,4 +200,4 @@ def summary(rest: Sequence[Finding], in_diff: int, errors: Sequence[FileError], 
         parts.append("In the other files:")
     if rest:
         parts += [markdown.listing(folding.folded(rest), _LONGEST_LIST, files).rstrip(), _advice()]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))

@@ -31,6 +31,8 @@ class Results(NamedTuple):
     places: Places | None = None
     # Whether the check looked at a path with some rules. Another job may have the other comments.
     covers: Callable[[str, Sequence[str]], bool] = lambda path, rules: True
+    # What a reader should know about where they come from.
+    notice: str = ""
 
 
 class StaleError(Exception):
@@ -66,7 +68,9 @@ class Publisher:
             try:
                 kept, new, gone = match(planned, self._own(f"{self._pull}/comments"))
                 shown = [comment for comment, _ in kept]
-                shown += self._review(new[: max(0, most_comments - len(kept))], head)
+                shown += self._review(
+                    new[: max(0, most_comments - len(kept))], head, results.notice
+                )
                 gone = [
                     old
                     for old in gone
@@ -76,7 +80,7 @@ class Publisher:
                 self._revise(kept, gone, head)
                 inline = {id(finding) for comment in shown for finding in comment.findings}
                 rest = [finding for finding in results.findings if id(finding) not in inline]
-                body = comments.summary(rest, len(inline), results.errors, files)
+                body = comments.summary(rest, len(inline), results.errors, files, results.notice)
                 summary = self._summary(body, needed=bool(rest or results.errors), head=head)
             except UncertainError as error:
                 if attempt == _ATTEMPTS:
@@ -144,7 +148,7 @@ class Publisher:
                 diffs[path] = FileDiff(hunks, not places or places.is_plain(local))
         return diffs, unplaced
 
-    def _review(self, new: list[Comment], head: str) -> list[Comment]:
+    def _review(self, new: list[Comment], head: str, notice: str) -> list[Comment]:
         """Post comments as one review. Returns those that GitHub took."""
         if not new:
             return []
@@ -153,7 +157,7 @@ class Publisher:
         review = {
             "commit_id": head,
             "event": "COMMENT",
-            "body": comments.review_body(new),
+            "body": comments.review_body(new, notice),
             "comments": [comment.request() for comment in new],
         }
         try:

@@ -6,6 +6,7 @@ import re
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from cudnncompat.commands.review.hearsay import reworded, reworded_error
 from cudnncompat.errors import LimitError, SourceError, UsageError
 from cudnncompat.finding import Edit, FileError, Finding, Fix, Related
 from cudnncompat.source import data_of, read_bytes
@@ -20,7 +21,7 @@ _SPAN = ("line", "column", "end_line", "end_column")
 
 
 def load(file: str) -> tuple[list[Finding], list[FileError]]:
-    """The findings, and the files that the earlier run could not check."""
+    """Return the findings, and the files that the earlier run could not check, both reworded."""
     try:
         report = json.loads(_small_enough(file))
         entries = _field(report, "findings", list)
@@ -39,7 +40,7 @@ def load(file: str) -> tuple[list[Finding], list[FileError]]:
             findings.append(_finding(entry, folder))
         except ValueError as error:
             raise UsageError(f"{file}: finding {number}: {error}") from None
-    return findings, errors
+    return list(map(reworded, findings)), list(map(reworded_error, errors))
 
 
 def _small_enough(file: str) -> bytes:

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 from cudnncompat import edit
 from cudnncompat.commands.review.hunks import Hunk
-from cudnncompat.errors import SourceError
+from cudnncompat.commands.review.vetting import only_prunes
 from cudnncompat.finding import Fix
-from cudnncompat.preprocessor.lexer import scan
-from cudnncompat.preprocessor.tree import Directive
 
 _BOM = "\ufeff"
 # What GitHub could not decode, and what Markdown would change even inside a fence.
@@ -148,22 +146,8 @@ class _Text:
         # GitHub may read a block with only blank lines as a deletion. And a last line without its
         # ending would run into the line after the hunk.
         broken = old.endswith(b"\n") and new[-1:] not in (b"", b"\n")
-        if broken or (new and not new.strip()) or new == old or not _keeps_pairs(old, new):
+        if broken or (new and not new.strip()) or new == old or not only_prunes(old, new):
             return None
         text = new.decode().replace("\r\n", "\n")
         lines = self.lines_for(splices)
         return Suggestion(*lines, text and text.removesuffix("\n") + "\n", fixes) if lines else None
-
-
-def _keeps_pairs(old: bytes, new: bytes) -> bool:
-    """Whether both leave as many conditionals open. A saved fix may be forged."""
-
-    def depth(data: bytes) -> int:
-        data = data.removeprefix(_BOM.encode())
-        names = [Directive(data, line, None).name for line in scan(data).lines]
-        return sum(name in ("if", "ifdef", "ifndef") for name in names) - names.count("endif")
-
-    try:
-        return depth(old) == depth(new)
-    except SourceError:
-        return False

@@ -28,7 +28,7 @@ class ParseError(Exception):
     """libclang gave no answer."""
 
 
-def parse(job: Job, confinement: Confinement | None) -> list[Diagnostic]:
+def parse(job: Job, confinement: Confinement | None = None) -> list[Diagnostic]:
     """Return a unit's diagnostics, unless it reads a file outside the `confinement`."""
     with TemporaryDirectory(prefix="cudnncompat-") as scratch:
         if not confinement:

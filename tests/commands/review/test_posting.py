@@ -338,4 +338,4 @@ def test_a_forged_finding_stays_text_and_keeps_the_pair(project, github, tmp_pat
     review(project, "--findings", "findings.json")
     body = github.comments[0]["body"]
     assert "\n```" not in body
-    assert r"ask ````@someone\n```suggestion\nx\n```\n<img src=x> \ud800````" in body
+    assert r"says: `ask @someone\n'''suggestion\nx\n'''\n<img src=x> \ud800`" in body
