@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import extension, file_name, is_cmake, is_make, is_python, parent
+from cudnncompat.project.paths import extension, file_name, is_cmake, is_make
 from cudnncompat.project.project import Project
 
 _COMMENT = re.compile(rb"(?m)(?:^|(?<=[ \t]))#(?!\s*(?:if|elif|define)).*")
@@ -22,7 +22,6 @@ _COPY = re.compile(
 _COPY_RULE = re.compile(rb"(?m)^\S*%\.(?:cc?|cpp|cxx)\s*:.*%\.cu\b")
 _VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\$?\w+)")
 _INCLUDE_PATH = re.compile(rb"(?i)include_directories\s*\(([^)]*)|(?:(?-i:-I)|-isystem)[ \t]*(\S+)")
-_COMPILES_TEXT = re.compile(rb"(?i)nvrtc|jitify|RawModule|RawKernel")
 
 
 class Sign(NamedTuple):
@@ -126,20 +125,6 @@ def _copied_to_cpp(project: Project) -> set[str]:
             if source != "*" or "*" in copy:
                 names.add(source)
     return names
-
-
-def compiled_at_run_time(project: Project, path: str) -> bool:
-    """Whether a user of NVRTC names a source. Python is searched in its folder and one above."""
-    name = re.compile(rb"""["'/]%s["']""" % re.escape(file_name(path).encode(errors="replace")))
-    return any(map(name.search, _nvrtc_users(project, parent(path))))
-
-
-@memoized
-def _nvrtc_users(project: Project, folder: str) -> list[bytes]:
-    near = (folder, parent(folder))
-    scripts = [path for path in project.files if is_python(path) and parent(path) in near]
-    paths = (*scripts, *project.naming("nvrtc.h"), *project.naming("jitify"))
-    return list(filter(_COMPILES_TEXT.search, map(project.data, paths)))
 
 
 @memoized

@@ -28,7 +28,10 @@ def may_hold_a_test(project: Project, path: str) -> bool:
 
 
 def problems(file: File, rules: Sequence[Rule]) -> Iterator[Problem]:
-    """Each kernel is checked as a project of one file. No preprocessor proves its fixes."""
+    """Checks each kernel as a project of one file.
+
+    There is no fix, since the program may do anything with the string.
+    """
     data, context = file.source.data, file.context
     if not may_hold_a_test(context.project, file.path):
         return
@@ -39,10 +42,10 @@ def problems(file: File, rules: Sequence[Rule]) -> Iterator[Problem]:
         data, file.tree.literals if is_cpp else strings.python_literals(data)
     ):
         # nvcc gives a .cu file the runtime's header, but NVRTC does not.
-        path = file.path + (".cuh" if b"CUDART_VERSION" in kernel.code else ".cu")
+        path = file.path + (".cuh" if b"CUDART_VERSION" in kernel else ".cu")
         root = context.project.root
         project = Project(
-            root, Listing([path], [], [], {}), overlay={path: kernel.code}, readable=[root]
+            root, Listing([path], [], [], {}), overlay={path: kernel}, readable=[root]
         )
         try:
             names = [rule.name for rule in rules]
@@ -51,10 +54,7 @@ def problems(file: File, rules: Sequence[Rule]) -> Iterator[Problem]:
         except SourceError:
             # A template's placeholders, or half of a conditional.
             continue
-        patches = {problem.patch for problem in found if problem.patch}
-        usable = {p: p._replace(safe=False) for p in patches if all(map(kernel.allows, p.splices))}
-        for problem in found:
-            yield problem._replace(patch=problem.patch and usable.get(problem.patch), related=())
+        yield from (problem._replace(patch=None, related=()) for problem in found)
 
 
 def _settings(context: Context) -> Settings:

@@ -27,6 +27,7 @@ from cudnncompat.project.discovery import (
 from cudnncompat.project.options import Options
 from cudnncompat.project.paths import absolute, display, inside, parent
 from cudnncompat.project.project import Project
+from cudnncompat.project.shared_files import by_readers
 
 Paths = Iterable[str | os.PathLike[str]]
 
@@ -176,11 +177,13 @@ class Targets:
                     cache=cache,
                     readable=self._readable,
                 )
-            rules = rules_of(settings)
+            project, rules = projects[key], rules_of(settings)
             languages = _languages(rules)
-            settings = settings.in_project(projects[key])
-            context = Context(projects[key], settings, rules, for_change=self._for_change)
-            batches.append(Batch(context, [p for p in files if language_of(p) in languages]))
+            read = [path for path in files if language_of(path) in languages]
+            for shared, paths in by_readers(self.configurations, project, settings, read).items():
+                applied = shared.in_project(project)
+                context = Context(project, applied, rules, for_change=self._for_change)
+                batches.append(Batch(context, paths))
         return batches
 
     def _commands(self, root: str, settings: Settings) -> list[compile_commands.Command]:

@@ -2,9 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from cudnncompat.edit import Splice
 
 Span = tuple[int, int]
 
@@ -12,37 +9,6 @@ _IS_CUDA = re.compile(rb"__global__|__device__|__CUDACC_|__CUDA_ARCH__")
 _PYTHON = re.compile(
     rb"""#[^\r\n]*|('''|\"\"\")(?:[^\\]|\\.)*?\1|(['"])(?:[^\\\r\n]|\\.)*?\2""", re.DOTALL
 )
-# Formatting fills these in by position, so one cannot go without its argument. `{%` is half
-# of a template's block.
-_PLACEHOLDER = re.compile(rb"%[-+#*0-9.]*[a-zEFGX%]|\{\d*(?:[:!][^{}]*)?\}|\{%")
-_F_STRING = re.compile(rb"""(?i)fr?["']+\\?\Z""")
-
-
-class Kernel(NamedTuple):
-    """`code` is the host file with all but this text blanked, so both have the same offsets.
-
-    `texts` are the insides of its literals. `lines` are the lines that hold a literal and no more.
-    """
-
-    host: bytes
-    code: bytes
-    texts: list[Span]
-    lines: list[Span]
-
-    def allows(self, splice: Splice) -> bool:
-        """Whether an edit of `code` is as good an edit of the host."""
-        start, end, text = splice
-        if _PLACEHOLDER.search(self.host, start, end):
-            return False
-        opening = self.texts[0][0]
-        # In an f-string, any field but a plain name may have a side effect.
-        has_field = b"{" in re.sub(rb"\{\{|\{[\w.]+\}", b"", self.host[start:end])
-        if has_field and _F_STRING.search(self.host, max(opening - 6, 0), opening):
-            return False
-        if any(first <= start and end <= last for first, last in self.texts):
-            return not re.search(rb"""["'\\]""", text) and not (self.lines and b"\n" in text)
-        covered = [last - first for first, last in self.lines if start <= first and last <= end]
-        return not text and sum(covered) == end - start and len(covered) < len(self.texts)
 
 
 def python_literals(data: bytes) -> Iterator[Span]:
@@ -58,27 +24,22 @@ def python_literals(data: bytes) -> Iterator[Span]:
             previous = b'"'
 
 
-def kernels(data: bytes, literals: Iterable[Span]) -> Iterator[Kernel]:
-    """A kernel is one raw or triple-quoted string, or a run of plain ones with a line each."""
+def kernels(data: bytes, literals: Iterable[Span]) -> Iterator[bytes]:
+    """Each kernel's code: the host file with all else blanked, so both have the same offsets.
+
+    A kernel is one raw or triple-quoted string, or a run of plain ones with a line each.
+    """
     runs: list[list[Span]] = []
     for start, end in literals:
         if block := _block(data, start, end):
-            yield from _kernel(data, [block], [])
+            yield from _kernel(data, [block], False)
         elif data[start:end].count(b"\\n") == 1 and data[start : end - 1].endswith(b"\\n"):
             gap = data[runs[-1][-1][1] : start] if runs else b""
-            if gap.strip() or gap.count(b"\n") != 1:
+            if gap.partition(b"//")[0].partition(b"#")[0].strip() or gap.count(b"\n") != 1:
                 runs.append([])
             runs[-1].append((start, end))
     for run in runs:
-        around = (
-            (data.rfind(b"\n", 0, start) + 1, data.find(b"\n", end) + 1) for start, end in run
-        )
-        lines = [
-            line
-            for line, span in zip(around, run, strict=True)
-            if data[slice(*line)].strip() == data[slice(*span)]
-        ]
-        yield from _kernel(data, [(start + 1, end - len('\\n"')) for start, end in run], lines)
+        yield from _kernel(data, [(start + 1, end - len('\\n"')) for start, end in run], True)
 
 
 def _block(data: bytes, start: int, end: int) -> Span | None:
@@ -94,11 +55,12 @@ def _block(data: bytes, start: int, end: int) -> Span | None:
     return None if has_line_break else (first, end - 3)
 
 
-def _kernel(data: bytes, texts: list[Span], lines: list[Span]) -> Iterator[Kernel]:
+def _kernel(data: bytes, texts: list[Span], is_escaped: bool) -> Iterator[bytes]:
     text = data[texts[0][0] : texts[-1][1]]
     if _IS_CUDA.search(text) and re.search(rb"#[ \t]*if", text):
         code = bytearray(re.sub(rb"[^\r\n]", b" ", data[: texts[-1][1]]))
         for start, end in texts:
-            code[start:end] = data[start:end].replace(b'\\"', b' "') if lines else data[start:end]
-        # The rest of the last line is there, as blanks, so that no edit takes it for the end.
-        yield Kernel(data, bytes(code) + b"    \n", texts, lines)
+            code[start:end] = (
+                data[start:end].replace(b'\\"', b' "') if is_escaped else data[start:end]
+            )
+        yield bytes(code) + b"\n"

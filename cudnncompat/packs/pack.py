@@ -193,6 +193,7 @@ class BuildSigns(NamedTuple):
     translators: tuple[str, ...] = ()
     compiler: tuple[str, ...] = ()
     other_compilers: tuple[str, ...] = ()
+    run_time: tuple[str, ...] = ()
     capable_compilers: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
 

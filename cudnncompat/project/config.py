@@ -208,6 +208,32 @@ class Settings:
         other._read_libraries()
         return other
 
+    def shared_with(self, others: Iterable["Settings"]) -> "Settings":
+        """These settings, widened for a file that other configurations read too.
+
+        The file must work on the versions of each, and a build fact counts only if all state it.
+        """
+        every = [self, *sorted(others, key=lambda other: other.file)]
+        if len(every) == 1:
+            return self
+        stated = {
+            name: [each.policy[name] for each in every if name in each.policy]
+            for name, support in self._named.items()
+            if support.stated
+        }
+        changes = {name: _weakest(supports) for name, supports in stated.items()}
+        if "cuda" in changes and any(each.hip != self.hip for each in every):
+            changes["cuda"]["hip"] = any(each.hip for each in every) or None
+        shared = self.changed(changes)
+        for name, supports in stated.items():
+            versions = VersionSet.union(span for one in supports for span in one.versions.ranges)
+            shared._named[name] = shared._named[name]._replace(versions=versions)
+        del shared._followers
+        shared._imply()
+        shared.assume = tuple(text for text in self.assume if all(text in s.assume for s in every))
+        shared.defines = dict(set.intersection(*(set(each.defines.items()) for each in every)))
+        return shared
+
     def built_for_hip(self, path: str) -> bool | None:
         """What the `hip` key says of a file itself, apart from its includers. None without it."""
         return self._hip.covers(path) if isinstance(self.hip, tuple) else self.hip
@@ -229,6 +255,20 @@ class Settings:
 
     def excludes(self, path: str, root: str) -> bool:
         return any(patterns.covers(path, root) for patterns in self._excludes)
+
+
+def _weakest(supports: list[Support]) -> dict[str, Any]:
+    """The keys of a library's table that hold under each of several policies."""
+    lowest = min((one for one in supports if one.stated), key=lambda one: one.versions.floor)
+    keys: dict[str, Any] = {
+        "versions": lowest.stated,
+        "required": all(one.required for one in supports),
+    }
+    if len({one.compiler for one in supports}) > 1:
+        keys["compiler"] = ""
+    if supports[0].present_if and len({one.present_if for one in supports}) > 1:
+        keys["present-if"] = []
+    return keys
 
 
 def _paths(table: Table, texts: Sequence[str]) -> list[str]:

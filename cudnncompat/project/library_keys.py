@@ -97,9 +97,8 @@ def _from_floor(pack: Pack, floor: Version) -> Pack:
 
 def _with_compiler(pack: Pack, table: Table) -> Pack:
     """With no other compiler, that one's macros are there wherever such code is compiled."""
-    if "compiler" not in table.values:
+    if not (name := table.get("compiler", str, "").lower()):
         return pack
-    name = table.need("compiler", str).lower()
     known = [family.compiler_name for family in pack.families if family.compiler_name]
     if name not in known:
         raise table.fail(unknown("compiler", name, known) + " (omit the key if there are others)")

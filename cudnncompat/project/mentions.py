@@ -47,6 +47,7 @@ _ENDING = re.compile(
 # The end of a pattern without a fixed extension: `src/*`, `*.c*`, `*.{cc,cu}` or `*.[ch]`.
 _OPEN_ENDING = re.compile(rb"""\*(?:\.\w*(?:\*|\{[\w,]+\}|\[\w+\])|(?<=\w/\*)(?=["')\s]))""")
 _UNKNOWN_PART = re.compile(r"\$?\{[^{}]*\}|\$\([^()]*\)|\$\w+|@\w+@|%s?|\[\w+\]")
+_JOINED_OPTION = re.compile(r"(?<![\w/.])(?:-include|[-/](?:FI|Yu|Tp))")
 _LAST_PATH = re.compile(r"[\w./*?+\x80-\xff-]*")
 _COMMENT_LINES = (b"//", b"/*", b"* ", b"# ", b"## ", b"<!--")
 _LONGEST_PATH = 300
@@ -231,7 +232,11 @@ def _paths(data: bytes, ends: list[int], is_cpp: bool) -> str:
         before = data[max(end - _LONGEST_PATH, 0) : end].splitlines()[-1].lstrip()
         keyword = before[1:].lstrip() if before.startswith(b"#") else b""
         is_include = keyword.startswith((b"include", b"import"))
-        if before.startswith(_COMMENT_LINES) and not (is_include or keyword.startswith(b"define")):
+        # Go's comments hold real includes.
+        is_code = (
+            is_include or keyword.startswith(b"define") or (not is_cpp and b"#include" in before)
+        )
+        if before.startswith(_COMMENT_LINES) and not is_code:
             continue
         if is_cpp and (is_include or not (keyword.startswith(b"define") or b'"' in before)):
             continue
@@ -242,7 +247,7 @@ def _paths(data: bytes, ends: list[int], is_cpp: bool) -> str:
 
 def _last_path(text: str) -> str:
     """The path that a text ends with, in lower case, with `*` for each part that is not known."""
-    backwards = _UNKNOWN_PART.sub("*", text).replace("\\", "/")[::-1]
+    backwards = _UNKNOWN_PART.sub("*", _JOINED_OPTION.sub(" ", text)).replace("\\", "/")[::-1]
     found = _LAST_PATH.match(backwards)
     assert found
     folder, _, name = os.fsdecode(found[0][::-1].encode("latin-1")).lower().rpartition("/")

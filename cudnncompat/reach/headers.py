@@ -4,7 +4,6 @@ from functools import cached_property
 
 from cudnncompat.build.signs import (
     compiled_as_cpp,
-    compiled_at_run_time,
     may_be_on_include_path,
 )
 from cudnncompat.errors import SourceError
@@ -116,10 +115,7 @@ class VersionHeader:
         # A source that asks which compiler reads it expects more than one.
         flags = frozenset((*self.family.implicit_flags, *self.family.not_implicit_with))
         above = self.graph.ancestors(path)
-        return not self.family.not_implicit_with or not (
-            self.project.testing(flags, above)
-            or any(compiled_at_run_time(self.project, other) for other in above)
-        )
+        return not self.family.not_implicit_with or not self.project.testing(flags, above)
 
     def in_sight(self, path: str) -> bool:
         """Whether a compilation that reads the file is seen to read the library's header."""

@@ -60,6 +60,8 @@ class Space:
         self._negated: dict[Formula, Formula] = {FALSE: TRUE, TRUE: FALSE}
         self._supports: dict[Formula, tuple[Variable, ...]] = {}
         self._in_every_file = {FALSE: FALSE, TRUE: TRUE}
+        # For each conjunction that passed the limit: how many steps were not enough.
+        self._too_hard: dict[tuple[Formula, Formula], int] = {}
         self._work = 0
         self._outer_work: list[int] = []
 
@@ -120,7 +122,23 @@ class Space:
     def and_(self, one: Formula, other: Formula) -> Formula:
         if not self._outer_work:
             self._work = 0
-        return self._and(one, other)
+        allowed = MAX_WORK - self._work
+        if self._too_hard and self._too_hard.get((one, other), -1) >= max(allowed, 0):
+            raise WorkLimit
+        nodes, conjunctions = len(self._nodes), len(self._conjunctions)
+        try:
+            return self._and(one, other)
+        except WorkLimit:
+            self._too_hard[one, other] = self._too_hard[other, one] = allowed
+            self._forget(nodes, conjunctions)
+            raise
+
+    def _forget(self, nodes: int, conjunctions: int) -> None:
+        """Drops all but the first nodes and results. Nothing outside has seen the later ones."""
+        while len(self._nodes) > nodes:
+            del self._unique[self._nodes.pop()]
+        while len(self._conjunctions) > conjunctions:
+            self._conjunctions.popitem()
 
     def _and(self, one: Formula, other: Formula) -> Formula:
         if one > other:

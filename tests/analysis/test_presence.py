@@ -6,6 +6,7 @@ OLD = "#if CUDNN_MAJOR < 7\nint old;\n#endif\n"
 OLD_CUDA = "#if CUDA_VERSION < 9000\nint old;\n#endif\n"
 GUARDED = "#if defined(CUDNN_VERSION) && CUDNN_VERSION < 7000\nint old;\n#endif\n"
 WRAPPER = "#pragma once\n#include <cudnn.h>\n"
+UNSEEN = "#include <vendor/all.h>\n"
 HIP = {"port.cc": "#ifdef USE_ROCM\n#include <hip/hip_runtime.h>\n#endif\n"}
 
 
@@ -166,7 +167,12 @@ CASES = {
         {"a.cu": "#include <cuda.h>\n" + under("!DONT_USE_HIP", OLD_CUDA), **HIP},
         False,
     ),
-    "conventional flag": ({"a.cc": under("MY_USE_CUDNN == 1", OLD)}, True),
+    "conventional flag": ({"a.cc": UNSEEN + under("MY_USE_CUDNN == 1", OLD)}, True),
+    "a flag, in a unit that is seen whole": ({"a.cc": under("MY_USE_CUDNN", OLD)}, False),
+    "a flag, in a header of such a unit": (
+        {"a.h": under("MY_USE_CUDNN", OLD), "a.cc": "#include <vector>\n" + include("a.h")},
+        False,
+    ),
     "flag that defaults to true elsewhere": (
         {"a.cc": include("c.h", "z.h") + under("USE_CUDNN", OLD), "c.h": "#define USE_CUDNN 1\n"},
         False,
@@ -377,13 +383,13 @@ def test_present_if_replaces_the_conventional_flag(project):
 def test_stated_macros_are_evidence_but_are_never_folded(project):
     project.write(
         {
-            "a.cc": OLD + under("FAST", "int fast;\n"),
+            "a.cc": UNSEEN + OLD + under("FAST", "int fast;\n"),
             "b.cu": "#include <cuda.h>\n" + OLD_CUDA,
             **HIP,
         }
     )
     assert goes(project, "a.cc", "-DUSE_CUDNN", "-DFAST")
-    assert project.read("a.cc") == under("FAST", "int fast;\n")
+    assert project.read("a.cc") == UNSEEN + under("FAST", "int fast;\n")
     assert goes(project, "b.cu", "-UUSE_ROCM")
 
 
@@ -403,7 +409,7 @@ def test_compile_commands_settle_it_too(project):
 
 
 def test_a_run_prints_only_the_assumptions_that_it_needed(project):
-    project.write({"a.cc": under("MY_USE_CUDNN", OLD), "b.cc": under("USE_CUDNN", WRAPPER + OLD)})
+    project.write({"a.h": under("MY_USE_CUDNN", OLD), "b.cc": under("USE_CUDNN", WRAPPER + OLD)})
     lines = project.run("check", *POLICY).stderr.splitlines()
     assumed = [line for line in lines if line.startswith("assumed")]
     assert assumed == ["assumed: cuDNN is present where MY_USE_CUDNN is true"]

@@ -1,14 +1,15 @@
 """`Decider`: what the policy settles about each `#if` of a file. It knows nothing of edits."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.operands import Builds, Cut, PresenceTest, Simplifier
 from cudnncompat.analysis.guards.stops import guard_arms, stops
 from cudnncompat.analysis.mistakes.suspects import mistakes
+from cudnncompat.analysis.presence import objections
 from cudnncompat.analysis.presence.evidence import Evidence
-from cudnncompat.analysis.presence.facts import CERTAIN, Basis, Facts, add_fact
+from cudnncompat.analysis.presence.facts import CERTAIN, Assumption, Basis, Facts, add_fact
 from cudnncompat.analysis.presence.in_file import Presence
 from cudnncompat.errors import SourceError
 from cudnncompat.preprocessor.tree import Arm, Chain
@@ -24,7 +25,8 @@ class Verdict(NamedTuple):
     `value` is True or False if all supported builds that try it agree; `others` are then the
     dropped builds that did not. Otherwise `cuts` leave the tokens in `kept`. `left_alone` says why
     a test that the policy would or might settle must stay as it is. `on_device` means that it
-    holds only for the device passes, in a function that the host never runs.
+    holds only for the device passes, in a function that the host never runs. `objection` says why
+    evidence that would have settled more was set aside.
     """
 
     arm: Arm
@@ -33,9 +35,10 @@ class Verdict(NamedTuple):
     cuts: Sequence[Cut] = ()
     kept: Sequence[int] = ()
     presence: Sequence[PresenceTest] = ()
-    assumptions: Sequence[str] = ()
+    assumptions: Sequence[Assumption] = ()
     left_alone: str = ""
     on_device: bool = False
+    objection: str = ""
 
 
 class Decider:
@@ -130,7 +133,7 @@ class Decider:
         for arm in chain.arms:
             try:
                 with self.space:
-                    verdict = self._arm(arm, device)
+                    verdict = self._proved(arm, device)
             except WorkLimit:
                 self._new_tests.pop(arm, None)
                 return [Verdict(arm, left_alone=TOO_MUCH_WORK)]
@@ -165,7 +168,24 @@ class Decider:
             self._passed[arm] = space.without(ever, space.and_(old, new))
         return self._taken[arm], self._passed[arm]
 
-    def _arm(self, arm: Arm, device: VersionHeader | None) -> Verdict | None:
+    def _proved(self, arm: Arm, device: VersionHeader | None) -> Verdict | None:
+        """Decides a branch, and does so again without each assumption that meets an objection."""
+        file, refuted = self.file_model, dict[Assumption, str]()
+        while (verdict := self._arm(arm, device, refuted)) and (new := self._refuted(verdict)):
+            refuted |= new
+        is_edit = verdict and (verdict.value is not None or verdict.cuts)
+        if is_edit and (objection := objections.to_helpers(file, arm)):
+            self._new_tests.pop(arm, None)
+            return Verdict(arm, left_alone=f"its helper macro may be undefined, since {objection}")
+        return verdict and verdict._replace(objection=next(iter(refuted.values()), ""))
+
+    def _refuted(self, verdict: Verdict) -> dict[Assumption, str]:
+        ask = partial(objections.to_assumption, self.file_model, verdict.arm)
+        return {trust: objection for trust in verdict.assumptions if (objection := ask(trust))}
+
+    def _arm(
+        self, arm: Arm, device: VersionHeader | None, refuted: Container[Assumption]
+    ) -> Verdict | None:
         file_model, space = self.file_model, self.space
         at = arm.chain.opener.start
         if arm.directive.name == "else":
@@ -181,6 +201,7 @@ class Decider:
             native = space.negate(file_model.foreign(device))
             add_fact(space, facts, Basis.DEVICE.about(), native, file_model.real(device, at))
         self.evidence.add_borrowed(facts, arm)
+        facts = _without(facts, refuted)
         builds = self._builds(arm, facts)
         if space.and_(builds.supported, truth.fails):
             if headers and self._is_malformed(truth, builds):
@@ -201,7 +222,8 @@ class Decider:
         if mistake:
             return Verdict(arm, left_alone=mistake)
         if self._may_gain(arm, builds, verdict):
-            for more in self.evidence.further(facts, arm):
+            for found in self.evidence.further(facts, arm):
+                more = _without(found, refuted)
                 builds = self._builds(arm, more)
                 verdict = self._decide(arm, builds, more)
                 if not self._may_gain(arm, builds, verdict):
@@ -281,7 +303,7 @@ class Decider:
         first = chain.arms[0]
         return bool(self._builds(first, self.presence.facts(first)).supported)
 
-    def _relied_on(self, arm: Arm, new: Formula, facts: Facts) -> list[str]:
+    def _relied_on(self, arm: Arm, new: Formula, facts: Facts) -> list[Assumption]:
         """The assumptions without which the new test would differ from the old in some build."""
         space = self.space
         changed = space.differ(self.file_model.test(arm), new)
@@ -292,4 +314,8 @@ class Decider:
         for trust in sorted(needed, key=lambda trust: trust.basis is Basis.REQUIRED):
             if not space.all((doubtful, *(facts[other] for other in needed if other != trust))):
                 needed.remove(trust)
-        return list(map(str, needed))
+        return needed
+
+
+def _without(facts: Facts, refuted: Container[Assumption]) -> Facts:
+    return {trust: fact for trust, fact in facts.items() if trust not in refuted}

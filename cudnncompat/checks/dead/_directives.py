@@ -111,8 +111,10 @@ def _plan(file: File, chain: Chain, verdicts: list[Verdict]) -> Plan:
     for verdict in verdicts:
         if verdict.left_alone:
             leave_alone(file, verdict.arm, verdict.left_alone)
+        if verdict.objection:
+            leave_alone(file, verdict.arm, f"its macro may be undefined, since {verdict.objection}")
         if verdict.arm in plan.dropped or verdict is certain or verdict.arm in plan.trimmed:
-            file.assumptions.update(verdict.assumptions)
+            file.assumptions.update(map(str, verdict.assumptions))
     return plan
 
 

@@ -75,7 +75,7 @@ def _decided_parts(file: File, define: Directive, body: Node) -> Iterator[Proble
             continue
         splices = rewrite_chain(probe, chain, Plan(frozenset(), None, {verdict.arm: verdict.kept}))
         patch = Patch("simplify the macro", tuple(splices or ()), False)
-        file.assumptions.update(verdict.assumptions)
+        file.assumptions.update(map(str, verdict.assumptions))
         for cut in verdict.cuts:
             message = Wording(file_model, file.source).operand(verdict.arm, cut)
             span = verdict.arm.directive.span_of(cut.first, cut.last)

@@ -60,6 +60,7 @@ RULE = Rule(
     example=Example(
         "--cudnn 8",
         before="""\
+#include <cudnn.h>
 #define CUDNN_AT_LEAST(major) (CUDNN_MAJOR >= (major))
 #define USE_CUDNN_DROPOUT (USE_CUDNN && CUDNN_MAJOR >= 7)
 #if USE_CUDNN_DROPOUT
@@ -67,6 +68,7 @@ void Dropout();
 #endif
 """,
         after="""\
+#include <cudnn.h>
 #define USE_CUDNN_DROPOUT USE_CUDNN
 #if USE_CUDNN_DROPOUT
 void Dropout();

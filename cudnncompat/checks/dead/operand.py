@@ -29,11 +29,13 @@ RULE = Rule(
     example=Example(
         "--cudnn 8",
         before="""\
+#include "common.h"
 #if USE_CUDNN && CUDNN_MAJOR >= 7
 void Dropout();
 #endif  // USE_CUDNN && CUDNN_MAJOR >= 7
 """,
         after="""\
+#include "common.h"
 #if USE_CUDNN
 void Dropout();
 #endif  // USE_CUDNN

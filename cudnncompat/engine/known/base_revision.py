@@ -25,6 +25,7 @@ from cudnncompat.project.paths import (
     is_build_file,
 )
 from cudnncompat.project.project import Project
+from cudnncompat.project.shared_files import by_readers
 from cudnncompat.source import read_bytes
 
 
@@ -85,7 +86,11 @@ class BaseRevision:
         """Those of `paths` that were there and not excluded, under the settings of the time."""
         old = sorted(path for path in paths if self.contents.get(path, b"") is not None)
         try:
-            grouped = configurations.grouped(old, now.project.root)
+            grouped = {
+                shared: files
+                for settings, own in configurations.grouped(old, now.project.root).items()
+                for shared, files in by_readers(configurations, now.project, settings, own).items()
+            }
             contexts = [self._context(now.project, settings) for settings in grouped]
         except UsageError as error:
             self.notes.append(f"today's settings stand in for those of the base: {error}")

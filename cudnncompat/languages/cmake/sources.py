@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from cudnncompat.build.cmake.doubts import may_be_built_elsewhere, may_be_withdrawn
+from cudnncompat.build.cmake.doubts import may_be_withdrawn
 from cudnncompat.build.conditions import or_
 from cudnncompat.build.model import build_of
 from cudnncompat.errors import LimitError
@@ -12,6 +12,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.project.paths import is_cmake, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
+from cudnncompat.reach.readers import other_builder
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import TRUE, Formula
 
@@ -58,8 +59,8 @@ def version_flags(model: ProjectModel) -> set[str]:
 
 def definition(model: ProjectModel, path: str, macro: str) -> str | None:
     """A macro's value, if every supported build that reads a file passes that one."""
-    is_alone = not may_be_built_elsewhere(model.project, path)
-    return cmake_definition(model, path, macro) if is_alone else None
+    value = cmake_definition(model, path, macro)
+    return None if value is None or other_builder(model.project, path) else value
 
 
 def cmake_definition(model: ProjectModel, path: str, macro: str) -> str | None:

@@ -72,7 +72,7 @@ def test_public_macros_stay(project):
     ],
 )
 def test_decided_part_of_a_body(project, use, body):
-    text = "#define DROPOUT {}\n#if " + use + "\nint a;\n#endif\n"
+    text = "#include <cudnn.h>\n#define DROPOUT {}\n#if " + use + "\nint a;\n#endif\n"
     fix(
         project,
         {"a.cc": text.format("USE_CUDNN == 1 && CUDNN_MAJOR >= 7")},

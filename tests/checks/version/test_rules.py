@@ -406,9 +406,10 @@ def careful():
     assert "reads 9.0 (90000) as major version 90" in check(project, {"op.py": text})[0]["message"]
 
 
-def test_a_kernel_in_a_string_is_fixed_like_a_file(project):
+def test_a_kernel_in_a_string_is_reported_and_not_fixed(project):
     text = 'const char* k = R"(\n#if __CUDA_ARCH__ >= 75\nint a;\n#endif\n)";\n'
-    assert project.fixed(text, "--unsafe", "--select", "version") == text.replace("75", "750")
+    assert project.fixed(text, "--unsafe", "--select", "version") == text
+    assert [found["rule"] for found in project.findings("--select", "version")] == ["version-scale"]
 
 
 @pytest.mark.parametrize(("unit", "has_fix"), [("a.cu", True), ("a.c", False), ("a.cc", False)])

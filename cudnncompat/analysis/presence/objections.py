@@ -1,0 +1,70 @@
+"""Tests the assumptions that a verdict rests on against the rest of the checkout.
+
+This takes a search of every file, so it is done last, and only for what a verdict really needs.
+Each function returns the objection as a phrase for `--verbose`, or None if there is none.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from cudnncompat.analysis.presence.facts import Assumption, Basis
+from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.project.paths import display, extension, is_unit
+from cudnncompat.reach import inclusion, readers
+from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.headers import VersionHeader
+
+
+def to_assumption(file: FileModel, arm: Arm, trust: Assumption) -> str | None:
+    """Why the verdict on a branch may not rest on an assumption."""
+    headers = file.model.headers_in(arm.chain.names)
+    found: list[Iterator[str | None]] = []
+    if trust.basis in (Basis.INCLUDERS, Basis.NATIVE_INCLUDERS):
+        found.append(_other_includers(file, headers))
+    if trust.basis in (Basis.INCLUDERS, Basis.IMPLICIT):
+        found += (_other_compilers(file, header) for header in headers)
+    if trust.basis is Basis.FLAG:
+        own = (header for header in headers if header.library.title == trust.names[0])
+        found += (_units_without(file, header) for header in own)
+    return next((objection for each in found for objection in each if objection), None)
+
+
+def to_helpers(file: FileModel, arm: Arm) -> str | None:
+    """Why a helper macro, which the file leaves to its includers to define, may be undefined."""
+    epoch = file.timeline.epoch(arm.chain.opener.start)
+    for name in sorted(arm.directive.names & file.model.versioned & file.borrowed.keys()):
+        others = list(file.borrowed[name])
+        included = file.space.any(inclusion.Goal(file, o.path).before(file, epoch) for o in others)
+        # Without its definition, a call of a helper is an error, and not quietly false.
+        is_called = (name, "(") in pairwise(arm.directive.condition)
+        if not is_called and file.space.without(file.offered(arm), included):
+            headers = file.model.headers_in([name])
+            return next(filter(None, _other_includers(file, headers)), None)
+    return None
+
+
+def _other_includers(file: FileModel, headers: list[VersionHeader]) -> Iterator[str | None]:
+    project = file.model.project
+    is_required = all(header.library.support.required for header in headers)
+    for path in sorted(project.graph.ancestors(file.path)):
+        if not is_unit(path):
+            yield readers.other_includer(project, path, is_required)
+
+
+def _other_compilers(file: FileModel, header: VersionHeader) -> Iterator[str | None]:
+    """A compiler that runs later, such as NVRTC, includes no header of its own accord."""
+    project, signs = file.model.project, header.library.pack.build_signs.run_time
+    for path in sorted(project.graph.ancestors(file.path)) if header.family.headers else ():
+        if extension(path) in header.family.implicit_in:
+            yield readers.other_compiler(project, path, signs)
+
+
+def _units_without(file: FileModel, header: VersionHeader) -> Iterator[str]:
+    """The sources that read the file, and that are seen whole not to read the library's header."""
+    project = file.model.project
+    for path in sorted(filter(is_unit, project.graph.ancestors(file.path))):
+        is_given = extension(path) in header.family.implicit_in or path in project.graph.forced
+        spellings = project.graph.spellings[path]
+        if header.family.headers and not is_given and not header.may_define(path, spellings):
+            unit = display(path, project.root)
+            yield f"nothing that {unit} includes leads to {header.family.headers[0]}"
