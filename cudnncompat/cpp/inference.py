@@ -177,9 +177,8 @@ class TypeReader:
 
     def _class(self, found: Sequence[Declaration], arguments: tuple[Type, ...]) -> Type:
         loc = found[0].loc
-        outer = [each for each in loc.classes if each.type != found[0].type]
-        own = found[0].name if loc.kind in _NAMED else f"(unnamed at {loc.start})"
-        path = (*self.lookup.unit.namespace(loc), *(each.name for each in outer[::-1]), own)
+        classes = map(_class_name, (*loc.classes[::-1], found[0]))
+        path = (*self.lookup.unit.namespace(loc), *classes)
         return Type("::".join(path), "project", arguments, declarations=tuple(found))
 
     def _outside(self, name: str) -> Type | None:
@@ -399,6 +398,16 @@ def _agreed(types: Iterable[Type | None]) -> Type | None:
 
 def _bound(declared: Declaration, arguments: tuple[Type, ...]) -> dict[str, Type]:
     return dict(zip(declared.template_parameters, arguments, strict=False))
+
+
+def _class_name(declared: Declaration) -> str:
+    """Return a class's own name, or else the one that its `typedef` gives it."""
+    loc = declared.loc
+    if loc.kind in _NAMED:
+        return name_parts(loc)[-1][0]
+    alias = loc.parent.field("declarator") if loc.parent else None
+    is_typedef = alias and alias.kind == "type_identifier"
+    return alias.text if alias and is_typedef else f"(unnamed at {loc.path}:{loc.start})"
 
 
 def _unknown(loc: Location) -> Type:

@@ -1,46 +1,29 @@
 """Signatures of functions, and whether a call could fit one."""
 
-import re
 from typing import NamedTuple
 
 from cudnncompat.cpp.declarators import innermost
+from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.scopes import Declaration, Location, text
 from cudnncompat.cpp.syntax import Node
-from cudnncompat.cpp.types import Type, TypeResolver, arguments, is_number, value
+from cudnncompat.cpp.type import Type
 from cudnncompat.memo import memoized
+from cudnncompat.preprocessor.tokens import Words, words
 
 MANY = 1 << 20
 
 
 class Signature(NamedTuple):
-    """Template parameters are numbered as they appear. `constraint` is any `enable_if`.
+    """What tells one overload from another. Template parameters are named by their order of use.
 
-    `template` says of each template parameter whether it is a type.
+    `marks` has what a `Type` leaves out of each parameter, such as `&&` and `...`. `template` says
+    of each template parameter whether it is a type. `constraint` is any `enable_if` or `requires`.
     """
 
     parameters: tuple[Type, ...]
+    marks: tuple[Words, ...]
     template: tuple[bool, ...] | None
-    constraint: str
-
-
-def call_of(loc: Location) -> Node | None:
-    """The call in which a name is the function, with or without qualifiers."""
-    node = loc.node
-    while node and (parent := node.parent):
-        if parent.type == "call_expression":
-            return parent if parent.child_by_field_name("function") == node else None
-        wraps = parent.type in ("template_function", "qualified_identifier")
-        if not wraps or parent.child_by_field_name("name") != node:
-            return None
-        node = parent
-    return None
-
-
-def parameters(function: Declaration) -> list[Node]:
-    _, declarator = innermost(function.declarator)
-    listed = declarator.child_by_field_name("parameters") if declarator else None
-    nodes = [child for child in listed.children if child.type not in "(,)"] if listed else []
-    return [] if [text(child) for child in nodes] == ["void"] else nodes
+    constraint: Words
 
 
 class CallShape(NamedTuple):
@@ -48,6 +31,24 @@ class CallShape(NamedTuple):
 
     arguments: int
     is_open: bool
+
+
+def arguments(call: Node) -> list[Node]:
+    given = call.child_by_field_name("arguments")
+    return given.named_children if given else []
+
+
+def call_of(loc: Location) -> Node | None:
+    """Return the call of a name that is no method, with or without qualifiers."""
+    call = loc.call
+    return call.node if call and not loc.is_member else None
+
+
+def parameters(function: Declaration) -> list[Node]:
+    _, declarator = innermost(function.declarator)
+    listed = declarator.child_by_field_name("parameters") if declarator else None
+    nodes = [child for child in listed.children if child.type not in "(,)"] if listed else []
+    return [] if [text(child) for child in nodes] == ["void"] else nodes
 
 
 def shape_of(call: Node) -> CallShape:
@@ -67,39 +68,41 @@ def _arity(_: Location, function: Declaration) -> range:
 
 
 def takes(function: Declaration, call: CallShape) -> bool:
-    """By the number of arguments alone."""
+    """Return whether a function takes as many arguments as a call has."""
     arity = _arity(function.loc, function)
     return call.arguments - 1 < arity.stop if call.is_open else call.arguments in arity
 
 
 @memoized
-def signature(types: TypeResolver, function: Declaration) -> Signature:
-    numbers: dict[str, str] = {}
-    listed = []
-    for node in parameters(function):
-        written = types.written(without_name(node), function.loc.at(node))
-        if not {"*", "&", "&&"} & set(written):
-            written = value(written)
-        elif written[1:2] == ("const",):
-            written = ("const", written[0], *written[2:])
-        listed.append(
-            tuple(
-                numbers.setdefault(token, f"${len(numbers)}") if token[0] == "$" else token
-                for token in written
-            )
-        )
-    loc = function.loc
-    templates = [node for _, node in loc.around if node.type == "template_declaration"]
-    head = ""
-    if templates and loc.fragment and loc.node:
-        head = loc.fragment.code[templates[0].start_byte : loc.node.start_byte].decode("latin-1")
-    limit = re.search(r"(?:enable_if|requires|[eE]nable\w*<).*", head, re.DOTALL)
-    declared = templates[0].child_by_field_name("parameters") if templates else None
-    kinds = tuple("type_" in child.type for child in declared.named_children) if declared else None
-    return Signature(tuple(listed), kinds, "".join(limit[0].split()) if limit else "")
+def signature(types: TypeReader, function: Declaration) -> Signature:
+    listed = [types.stated(function.loc.at(node)) for node in parameters(function)]
+    used = (part.name for type_ in listed for part in type_.walk() if part.origin == "parameter")
+    numbered = {name: Type(f"${n}", "parameter") for n, name in enumerate(dict.fromkeys(used))}
+    taken = (type_ if type_.is_reference else type_.value for type_ in listed)
+    return Signature(tuple(t.substituted(numbered) for t in taken), *_form(function.loc, function))
+
+
+@memoized
+def _form(
+    loc: Location, function: Declaration
+) -> tuple[tuple[Words, ...], tuple[bool, ...] | None, Words]:
+    """Return the parts of a signature that are the same in every unit."""
+    marks = tuple(
+        tuple(word for word in words(without_name(node)) if word in ("&&", "...", "[", "volatile"))
+        for node in parameters(function)
+    )
+    template = loc.enclosing("template_declaration")
+    listed = template.field("parameters") if template else None
+    if not template or not listed:
+        return marks, None, ()
+    head = words(template.text[: loc.start - template.start])
+    limits = (n for n, word in enumerate(head) if word == "requires" or "enable" in word.lower())
+    kinds = tuple("type_" in child.kind for child in listed.children)
+    return marks, kinds, head[next(limits, len(head)) :]
 
 
 def without_name(parameter: Node) -> str:
+    """Return a parameter's declaration without its name and its default value."""
     default = parameter.child_by_field_name("default_value")
     base, whole = parameter.start_byte, text(parameter)
     whole = whole[: default.start_byte - base].rstrip().removesuffix("=") if default else whole
@@ -109,37 +112,54 @@ def without_name(parameter: Node) -> str:
     return whole
 
 
-def given_types(types: TypeResolver, loc: Location, call: Node) -> list[Type | None]:
-    return [types.of(loc.at(child)) for child in arguments(call)]
+def given_types(types: TypeReader, loc: Location, call: Node) -> list[Type | None]:
+    return [types.of(argument) for argument in loc.at(call).arguments]
 
 
 def may_fit(wanted: Signature, given: list[Type | None]) -> bool:
-    """False only where an argument's type is known and plainly is not its parameter's."""
+    """Return False only where an argument's type is known and plainly is not its parameter's."""
     return not any(
-        found and _clash(value(parameter), found)
+        found and _clash(parameter, found)
         for parameter, found in zip(wanted.parameters, given, strict=False)
     )
 
 
 def _clash(parameter: Type, found: Type) -> bool:
-    if parameter[:1] == found[:1] and len(parameter) == len(found):
+    if parameter.name == found.name:
         return any(
-            a != b and _is_fixed(a) and _is_fixed(b) for a, b in zip(parameter, found, strict=True)
+            _clash(ours, theirs)
+            if ours.name == theirs.name
+            else _is_fixed(ours) and _is_fixed(theirs)
+            for ours, theirs in zip(parameter.arguments, found.arguments, strict=False)
         )
     # Nothing converts while a template's arguments are deduced.
-    deduced = parameter[1:2] == ("<",) and any(token[0] == "$" for token in parameter)
-    return deduced and is_number(found)
+    is_deduced = any(part.origin == "parameter" for part in parameter.walk())
+    return (
+        bool(parameter.arguments)
+        and parameter.origin != "unknown"
+        and is_deduced
+        and found.is_number
+    )
 
 
-def _is_fixed(token: str) -> bool:
-    return token.isdecimal() or token in ("float", "double", "int") or token.startswith("::")
+def _is_fixed(type_: Type) -> bool:
+    """Return whether a name is the only one for its type or value, as `size_t` is not."""
+    return (
+        type_.origin == "project"
+        or type_.is_floating
+        or type_.name == "int"
+        or type_.name.isdecimal()
+    )
 
 
 def namespaces_of(type_: Type) -> set[tuple[str, ...]]:
-    """Those that argument-dependent lookup searches for an argument of a type."""
-    # What a trait or `decltype` comes to need not be from the namespace that it is written in.
-    alias = any(token.startswith("std::") and token.endswith("_t") for token in type_[:1])
-    if alias or "decltype" in type_ or (type_[-2:-1] == (">",) and type_[-1].endswith("type")):
+    """Return the namespaces that argument-dependent lookup searches for an argument of a type."""
+    is_standard = type_.name.startswith("std::")
+    # What a trait comes to need not be from the namespace that it is written in.
+    if type_.origin == "unknown" or (is_standard and type_.name.endswith("_t")):
         return set()
-    named = (token for token in type_ if token.startswith(("::", "std::")))
-    return {tuple(token.removeprefix("::").split("::")[:-1]) for token in named}
+    found = {space for argument in type_.arguments for space in namespaces_of(argument)}
+    if type_.declarations or is_standard:
+        nesting = len(type_.declarations[0].loc.classes) if type_.declarations else 0
+        found.add(tuple(type_.name.split("::")[: -1 - nesting]))
+    return found

@@ -1,31 +1,19 @@
-"""`Resolver`: name lookup in one unit, as the standard has it and as MSVC may do it."""
+"""`Resolver`: name lookup in one unit, as the standard has it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from enum import Enum
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 from cudnncompat.cpp.braces import Namespace
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.scopes import Declaration, Location
-from cudnncompat.cpp.top_level import UsingDirective, shared_depth, split_name
+from cudnncompat.cpp.top_level import shared_depth, split_name
 from cudnncompat.cpp.units import Declared, Position, Unit
 from cudnncompat.memo import memoized
 
-_END: Position = (1 << 62,)
 _QUALIFIERS = ("class", "alias", "import", "namespace", "namespace alias", "opaque", "system")
-
-
-class LookupMode(Enum):
-    STANDARD = 0
-    # The body of a template sees all of the unit, since it is parsed only when it is used.
-    LATE = 1
-    # As LATE, and every using-directive in the unit also acts on every place, from the
-    # innermost namespace that is around both.
-    LEAKY = 2
 
 
 class OpenNamespace(NamedTuple):
@@ -84,14 +72,16 @@ class Resolver:
         self,
         name: str,
         loc: Location,
-        view: LookupMode = LookupMode.STANDARD,
         *,
         qualifier: bool = False,
         system: Sequence[Declared] = (),
+        limit: Position | None = None,
+        opener: Callable[[Namespace], OpenNamespace | None] | None = None,
     ) -> LookupResult:
         """Look up an unqualified name. A `qualifier` is one before `::`, so only a scope will do.
 
-        `system` has the declarations of that name in headers outside the project.
+        `system` has the declarations of that name in headers outside the project. A compiler that
+        sees more than it should reads on to a `limit`, or has an `opener` for a closed namespace.
         """
         inner = [
             declared
@@ -106,8 +96,7 @@ class Resolver:
             if inner := [m for m in members if not qualifier or m.kind in _QUALIFIERS]:
                 return LookupResult(inner)
             sure = sure and known
-        late = view is not LookupMode.STANDARD and loc.in_template
-        limit = _END if late else self.unit.position(loc)
+        limit = limit or self.unit.position(loc)
         here = self.unit.reach(loc)
         runs = [*self._runs(name, qualifier), *([entry] for entry in system)]
         if not any(run[0].position < limit for run in runs):
@@ -118,16 +107,12 @@ class Resolver:
         for run in runs:
             _, _, namespace, position, own = run[0]
             is_hidden = len(namespace) > len(chain) and namespace not in opened
-            if (is_hidden and view is not LookupMode.LEAKY) or position >= limit:
+            if (is_hidden and not opener) or position >= limit:
                 continue
             depth, via = opened.get(namespace, (-1, None))
             if chain[: len(namespace)] == namespace:
                 depth, via = len(namespace), None
-            elif (
-                depth < 0
-                and view is LookupMode.LEAKY
-                and (via := self._leak(namespace, limit, here))
-            ):
+            elif depth < 0 and opener and (via := opener(namespace)):
                 depth = min(shared_depth(via.scope, namespace), shared_depth(chain, namespace))
             if (
                 depth >= 0
@@ -270,11 +255,12 @@ class Resolver:
                     key = using.names, self.unit.namespace(loc), self.unit.reach(loc)
                     if key[2].builds and key not in seen:
                         seen.add(key)
-                        self._directives.append(self._directive(using.names, loc))
+                        self._directives.append(self.directive(using.names, loc))
             self._depth = depth
         return self._directives
 
-    def _directive(self, names: tuple[str, ...], loc: Location) -> OpenNamespace:
+    def directive(self, names: tuple[str, ...], loc: Location) -> OpenNamespace:
+        """Return what `using namespace NAMES;` opens at a place."""
         unit = self.unit
         key = loc.layout, loc.offset, loc.home.layout, loc.home.offset
         if key not in self._targets:
@@ -287,7 +273,7 @@ class Resolver:
     ) -> dict[Namespace, tuple[int, OpenNamespace | None]]:
         """For each namespace that is open at a place, how deep its names appear, and why."""
         known = bisect_left(self.directives, limit, key=lambda using: using.position)
-        inner = tuple(self._directive(*using)._replace(scope=chain) for using in loc.usings)
+        inner = tuple(self.directive(*using)._replace(scope=chain) for using in loc.usings)
         return self._opened_by(chain, known, inner, self.unit.reach(loc))
 
     @memoized
@@ -309,50 +295,6 @@ class Resolver:
                     seen.add(using.target)
                     reached += outer.get(using.target, ())
         return opened
-
-    def _leak(
-        self, namespace: Namespace, limit: Position, here: ReachingBuilds
-    ) -> OpenNamespace | None:
-        for using in self._opening(namespace):
-            if using.position < limit and (here & using.reach).builds:
-                return using
-        return None
-
-    @cached_property
-    def _usings_by_name(self) -> dict[str, list[tuple[Position, UsingDirective]]]:
-        """By the last name that they open; those that may name an alias are under ""."""
-        found: dict[str, list[tuple[Position, UsingDirective]]] = {}
-        for entry in self.unit.usings:
-            found.setdefault(entry[1].names[-1], []).append(entry)
-        found[""] = [entry for name in found if self._is_alias(name) for entry in found[name]]
-        return found
-
-    @memoized
-    def _is_alias(self, name: str) -> bool:
-        listed = self.unit.index.listed(name.encode("latin-1"), functions=False).values()
-        layouts = self.unit.entries.keys() & (
-            layout for group in listed for layout in group.values()
-        )
-        plain = all(name in layout.namespaces for layout in layouts)
-        return not plain and any(
-            entry.kind == "namespace alias" for entry in self.unit.declarations(name)
-        )
-
-    @memoized
-    def _opening(self, namespace: Namespace) -> list[OpenNamespace]:
-        """The directives anywhere that open a namespace, less those that repeat an earlier one."""
-        found: dict[tuple[object, ...], OpenNamespace] = {}
-        usings = self._usings_by_name
-        named = usings.get(namespace[-1], []) if namespace else []
-        for _, using in sorted(named + usings[""], key=itemgetter(0)):
-            bare = Location(using.layout, using.offset)
-            key = using.names, self.unit.namespace(bare), self.unit.reach(bare)
-            if key[2].builds and key not in found:
-                index = self.unit.index
-                loc = index.location(using.layout, using.offset) if using.is_local else bare
-                if loc and (resolved := self._directive(using.names, loc)).target == namespace:
-                    found[key] = resolved
-        return list(found.values())
 
 
 def _of(placed: Sequence[Declared], otherwise: tuple[str, ...]) -> Referent:

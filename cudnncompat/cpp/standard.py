@@ -8,7 +8,11 @@ _POINTERS = ("std::unique_ptr", "std::shared_ptr")
 _SEQUENCES = ("std::vector", "std::array", "std::deque", "std::list", "std::initializer_list")
 _MAPS = ("std::map", "std::unordered_map")
 _MAKERS = {"std::make_unique": _POINTERS[0], "std::make_shared": _POINTERS[1]}
-NAMES = frozenset((*_POINTERS, *_SEQUENCES, *_MAPS, *_MAKERS, STRING.name))
+_OTHERS = "function istream ostream pair set string stringstream tuple unordered_set wstring"
+# Where the project declares no such name, it is taken to be the standard one even without `std::`.
+NAMES = frozenset(
+    (*_POINTERS, *_SEQUENCES, *_MAPS, *_MAKERS, *(f"std::{name}" for name in _OTHERS.split()))
+)
 
 
 def pointee(holder: Type) -> Type | None:

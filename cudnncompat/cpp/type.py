@@ -59,6 +59,11 @@ class Type:
         return self.is_integer or self.is_floating
 
     @property
+    def is_concrete(self) -> bool:
+        """Whether no part of it is unknown or a template's parameter."""
+        return all(part.origin not in ("unknown", "parameter") for part in self.walk())
+
+    @property
     def value(self) -> "Type":
         """The type of a copy: no reference, and no `const` unless behind a pointer."""
         if not self.is_reference and (self.pointers or not self.is_const):

@@ -1,11 +1,11 @@
 """`Analysis`: what the `windows` rules know about one project, worked out on demand."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from cudnncompat.cpp.index import NameIndex, NameUse, mentions
-from cudnncompat.cpp.resolver import Resolver
+from cudnncompat.cpp.inference import Library, TypeReader
 from cudnncompat.cpp.scopes import Location, is_qualifier
-from cudnncompat.cpp.types import TypeResolver
 from cudnncompat.cpp.units import Unit, Units, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
@@ -14,12 +14,24 @@ from cudnncompat.project.project import Project
 from cudnncompat.windows.branches import BranchBuilds
 from cudnncompat.windows.build.flags import WindowsFlags
 from cudnncompat.windows.build.sources import Built, WindowsSources
-from cudnncompat.windows.compilers import Compilers
+from cudnncompat.windows.compilers import Compilers, library, table
+from cudnncompat.windows.lookup import MsvcResolver
 from cudnncompat.windows.prefilter.ambiguous import ambiguous_names
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
 
 # A fix is proved in every unit that reads its file. Past this many there is none.
 MAX_UNITS_OF_A_FIX = 500
+
+
+@cache
+def _library_types() -> Library:
+    """Return the types of the math functions, and of CUDA's vectors and built-in variables."""
+    types = dict(table("library")["types"])
+    for name in library("math"):
+        types |= {name: "auto", f"{name}f": "float", f"__{name}f": "float"}
+    for prefix, element in table("library")["vectors"].items():
+        types |= {f"{prefix}{size}::{part}": element for size in "1234" for part in "xyzw"}
+    return types
 
 
 class PlatformUnits:
@@ -67,11 +79,12 @@ class Analysis:
         self.flags = WindowsFlags(project, settings, self.sources)
 
     @memoized
-    def types(self, unit: Unit) -> TypeResolver:
-        return TypeResolver(Resolver(unit))
+    def types(self, unit: Unit) -> TypeReader:
+        return TypeReader(self.lookup(unit), _library_types())
 
-    def lookup(self, unit: Unit) -> Resolver:
-        return self.types(unit).lookup
+    @memoized
+    def lookup(self, unit: Unit) -> MsvcResolver:
+        return MsvcResolver(unit)
 
     def compiling(
         self, use: NameUse, builds: int, among: frozenset[str] | None = None

@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from cudnncompat.cpp.braces import UNNAMEABLE, Namespace
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.overloads import (
     CallShape,
     Signature,
@@ -18,20 +18,17 @@ from cudnncompat.cpp.overloads import (
     signature,
     takes,
 )
-from cudnncompat.cpp.resolver import LookupMode
 from cudnncompat.cpp.scopes import Location, is_qualifier
 from cudnncompat.cpp.source_text import directive_at
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.top_level import Layout
-from cudnncompat.cpp.types import TypeResolver
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from cudnncompat.windows.lookup import LookupMode
 
 
 def qualify_name(
@@ -82,7 +79,7 @@ def _same_overloads(
 
 @memoized
 def _others_only_tie(
-    types: TypeResolver,
+    types: TypeReader,
     name: str,
     namespace: Namespace,
     earlier: int,
@@ -119,7 +116,7 @@ def _others_only_tie(
 
 @memoized
 def _candidates(
-    types: TypeResolver, name: str, here: ReachingBuilds, call: CallShape
+    types: TypeReader, name: str, here: ReachingBuilds, call: CallShape
 ) -> tuple[list[Signature], list[tuple[int, Declared, int | None]]]:
     """The signatures that a call could fit, and each declaration that bears on it.
 
@@ -139,7 +136,7 @@ def _candidates(
 
 
 def _finds_only(
-    types: TypeResolver, name: str, namespace: Namespace, loc: Location, call: "Node"
+    types: TypeReader, name: str, namespace: Namespace, loc: Location, call: Node
 ) -> bool:
     """Whether the call as it is sees the namespace's overloads, and no others but by arguments."""
     unit, found = types.lookup.unit, types.lookup.find(name, loc)
@@ -162,7 +159,7 @@ def _finds_only(
         return True
     given = given_types(types, loc, call)
     associated = {space for type_ in given if type_ for space in namespaces_of(type_)}
-    unknown = any(not type_ or any(token[0] in "$?" for token in type_) for type_ in given)
+    unknown = not all(type_ and type_.is_concrete for type_ in given)
     if name in library("functions") and (unknown or ("std",) in associated):
         return False
     return bool(in_sight) or namespace in associated
@@ -225,7 +222,7 @@ def _names_only(analysis: Analysis, use: NameUse, namespace: Namespace) -> bool:
         *analysis.on_linux(use),
         *analysis.compiling(use, analysis.compilers.windows),
     ):
-        found = analysis.lookup(unit).find(namespace[-1], loc, LookupMode.LEAKY, qualifier=True)
+        found = analysis.lookup(unit).find_as(LookupMode.LEAKY, namespace[-1], loc, qualifier=True)
         if found.inner or any(
             seen.via or seen.placed.namespace != parent for seen in found.visible
         ):

@@ -6,9 +6,9 @@ from functools import cached_property
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._shared import analysis_of, is_dead
 from cudnncompat.cpp.arguments import Fate, fate_of
+from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import directive_at, with_macros
-from cudnncompat.cpp.types import TypeResolver
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.text import find_word
@@ -62,7 +62,7 @@ class WindowsCode:
         return found if found and found.node else None
 
     @cached_property
-    def types(self) -> TypeResolver:
+    def types(self) -> TypeReader:
         """As the file's own includes declare them."""
         return self.analysis.types(self.analysis.units.get(self.file.path, True))
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from cudnncompat.checks.rule import Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places
 from cudnncompat.cpp.index import NameUse, mentions
-from cudnncompat.cpp.resolver import LookupMode
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import word_before
 from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.lookup import LookupMode
 
 _KIND = "function_named_std"
 
@@ -51,7 +51,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
     if not loc.in_template or analysis.flags.is_strict(unit.root):
         return None
     lookup = analysis.lookup(unit)
-    visible = lookup.find("std", loc, LookupMode.LATE).visible
+    visible = lookup.find_as(LookupMode.LATE, "std", loc).visible
     function = next((seen for seen in visible if seen.via and seen.placed.kind == "function"), None)
     if not function:
         return None

@@ -7,11 +7,10 @@ from itertools import combinations
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import analysis_of
-from cudnncompat.cpp.overloads import call_of, shape_of, signature, takes
+from cudnncompat.cpp.overloads import arguments, call_of, shape_of, signature, takes
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import before, word_before
 from cudnncompat.cpp.top_level import split_name
-from cudnncompat.cpp.types import Type, arguments, value
 
 _LAMBDA = rb"\s*\[[^\[\]]*\]\s*[({]"
 
@@ -77,11 +76,9 @@ def _tied(code: WindowsCode, callee: Location, number: int) -> list[Place]:
         differing = [
             n for n, types in enumerate(zip(one, other, strict=False)) if len(set(types)) > 1
         ]
-        are_functions = differing == [number] and all(_is_function(p[number]) for p in (one, other))
-        if are_functions and value(one[number]) != value(other[number]):
+        are_functions = differing == [number] and all(
+            p[number].name == "std::function" for p in (one, other)
+        )
+        if are_functions and one[number].arguments != other[number].arguments:
             return [Place(d.loc.layout.path, d.loc.offset, "this overload fits") for d in pair]
     return []
-
-
-def _is_function(type_: Type) -> bool:
-    return "std::function" in type_[:2]

@@ -151,7 +151,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
 def _is_harmless(analysis: Analysis, unit: Unit, own: Declared, known: _Name) -> bool:
     """Functions overload, and two names for one type do not clash."""
     if own.kind == "alias" and own.declaration:
-        target = " ".join(analysis.types(unit).declared(own.declaration) or ())
+        target = str(analysis.types(unit).declared(own.declaration) or "").replace("*", " *")
         return target in (own.name, *table("sdk")["aliases"].get(own.name, ()))
     return own.kind == "import" or (own.kind == "function" and known.role == "functions")
 

@@ -22,12 +22,13 @@ from cudnncompat.cpp.overloads import (
     signature,
     takes,
 )
-from cudnncompat.cpp.resolver import LookupMode, LookupResult, Visible
+from cudnncompat.cpp.resolver import LookupResult, Visible
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.units import Unit
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
+from cudnncompat.windows.lookup import LookupMode
 from cudnncompat.windows.qualify import qualify_call
 
 _KINDS = {LookupMode.LATE: "late_using", LookupMode.LEAKY: "leaked_using_twin"}
@@ -72,7 +73,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
             exposed = exposed and not _needs_newer_compiler(analysis, loc.layout.path)
         if not builds or not (late if view is LookupMode.LATE else exposed):
             continue
-        wider = lookup.find(use.name, loc, view)
+        wider = lookup.find_as(view, use.name, loc)
         pair = _tie(analysis, use, loc, unit, standard, wider, builds)
         if pair and (builds & analysis.compilers.supported or _is_like_the_reports(loc, *pair)):
             return _problem(analysis, use, loc, unit, kind, *pair)

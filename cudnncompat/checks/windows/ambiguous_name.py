@@ -13,14 +13,16 @@ from cudnncompat.checks.windows._shared import (
     rival_places,
 )
 from cudnncompat.cpp.index import NameUse
+from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.instantiation import may_be_instantiated
-from cudnncompat.cpp.resolver import LookupMode, Visible
-from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference, text
+from cudnncompat.cpp.resolver import Visible
+from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
 from cudnncompat.cpp.top_level import split_name
-from cudnncompat.cpp.types import Type, TypeResolver
+from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
+from cudnncompat.windows.lookup import LookupMode
 from cudnncompat.windows.qualify import qualify_name
 
 
@@ -42,18 +44,18 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
             yield from first_problem(analysis, use, aliases | late, among, _judge)
 
 
-def _entity(types: TypeResolver, placed: Declared) -> Type:
-    """Equal for declarations that name the same thing."""
+def _entity(types: TypeReader, placed: Declared) -> Type | None:
+    """Return what a declaration names, which is equal for two names of the same thing."""
     declaration = placed.declaration
     if declaration and declaration.kind == "alias":
-        return types.declared(declaration) or ("?",)
+        return types.declared(declaration)
     path = (*placed.namespace, placed.name)
     if declaration and declaration.type and declaration.kind in ("import", "namespace alias"):
         where = declaration.loc.at(declaration.type)
-        if declaration.kind == "import":
-            return types.written(text(declaration.type), where)
-        path = types.lookup.meaning(split_name(declaration.type.text or b""), where).path
-    return ("::" + "::".join(path),)
+        found, path = types.lookup.meaning(split_name(declaration.type.text or b""), where)
+        if declaration.kind == "import" and (not found or found[0].kind == "alias"):
+            return types.written(where)
+    return Type("::".join(path), "project")
 
 
 def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Problem | None:
@@ -67,21 +69,22 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
         apart = one.placed.namespace != other.placed.namespace
         if apart and kinds in ({"alias"}, {"alias", "class"}):
             together = (one.reach & other.reach).builds & builds
-            if together and _entity(types, one.placed) == _entity(types, other.placed):
+            entity = _entity(types, one.placed) if together else None
+            if entity and entity == _entity(types, other.placed):
                 if one.placed.kind == "alias" and other.placed.kind == "class":
                     one, other = other, one
                 return _problem(analysis, use, loc, unit, "same_type_alias", one, other)
     builds = analysis.compilers.affected("late_using")
     if not builds or not loc.in_template:
         return None
-    wider = types.lookup.find(use.name, loc, LookupMode.LATE, qualifier=qualifier)
+    wider = analysis.lookup(unit).find_as(LookupMode.LATE, use.name, loc, qualifier=qualifier)
     early = {seen.placed.namespace for seen in standard.visible}
     for own in standard.visible if wider.depth == standard.depth else ():
         for other in wider.visible:
             if other.placed.namespace in early or not (own.reach & other.reach).builds & builds:
                 continue
             entities = _entity(types, own.placed), _entity(types, other.placed)
-            known = not any(token[0] == "?" for entity in entities for token in entity)
+            known = all(entity and entity.is_concrete for entity in entities)
             if known and entities[0] != entities[1]:
                 if not analysis.flags.is_strict(unit.root) and may_be_instantiated(loc, unit):
                     return _problem(analysis, use, loc, unit, "late_using", own, other)

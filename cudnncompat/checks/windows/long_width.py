@@ -113,11 +113,7 @@ def _operands(code: WindowsCode) -> Iterator[Problem]:
     ):
         loc = code.location(found.start(1))
         type_ = code.types.of(loc) if loc else None
-        if (
-            type_
-            and type_.count("long") == 1
-            and set(type_) <= {"unsigned", "signed", "long", "int"}
-        ):
+        if str(type_) in ("long", "unsigned long"):
             yield from code.report(
                 *found.span(1),
                 f'nvcc needs 64 bits for "l", and {_WHY}; use int64_t or uint64_t',

@@ -3,25 +3,16 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._shared import analysis_of, compiled_at, once_each
 from cudnncompat.cpp.index import NameUse, mentions
-from cudnncompat.cpp.overloads import call_of, given_types
+from cudnncompat.cpp.overloads import arguments, call_of, given_types
 from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.top_level import split_name
-from cudnncompat.cpp.types import (
-    DOUBLE,
-    FLOAT,
-    INT,
-    LONG_DOUBLE,
-    Type,
-    arguments,
-    is_integer,
-    is_number,
-)
+from cudnncompat.cpp.type import DOUBLE, FLOAT, INT, LONG_DOUBLE, Type
 from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.project.paths import is_unit
@@ -29,9 +20,6 @@ from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compilers import library
 from cudnncompat.windows.device import marks_device, on_device
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 CLASSIFY, ROUNDING, MIXED = KINDS = "classify_integer", "device_math_rounding", "device_math_mixed"
 
@@ -82,16 +70,19 @@ def _may_fail(analysis: Analysis, kind: str, loc: Location) -> bool:
         if not unit.reach(loc).builds:
             continue
         given = given_types(analysis.types(unit), loc, call)
-        numbers = [type_ for type_ in given if type_ and is_number(type_)]
+        numbers = [type_ for type_ in given if type_ and type_.is_number]
         if len(numbers) == len(given):
             return _fails(kind, numbers)
-        if any(analysis.types(unit).is_opaque(loc.at(node)) for node in arguments(call)):
+        # No header of the project's shows the elements of a standard class.
+        holders = (analysis.types(unit).of(a.field("argument")) for a in loc.at(call).arguments)
+        pairs = zip(holders, given, strict=True)
+        if any(holder and holder.name.startswith("std::") and not t for holder, t in pairs):
             return False
         # Only a plain name can still turn out to be a number.
-        others = (type_ for type_ in given if type_ not in numbers)
         if any(
-            not re.fullmatch(r"\w[\w:]*", "".join(t)) if t else follow or loc.in_template
-            for t in others
+            t != Type(t.name, "outside") if t else follow or loc.in_template
+            for t in given
+            if t not in numbers
         ):
             return False
     return True
@@ -111,7 +102,7 @@ def _failing_types(analysis: Analysis, kind: str, loc: Location, unit: Unit) -> 
     found, path = types.lookup.meaning(split_name(callee.text or b""), loc)
     if found or path[:-1] not in ((), ("std",)) or unit.changes(path[-1]):
         return None
-    given = [type_ for type_ in given_types(types, loc, call) if type_ and is_number(type_)]
+    given = [type_ for type_ in given_types(types, loc, call) if type_ and type_.is_number]
     return given if len(given) == len(arguments(call)) and _fails(kind, given) else None
 
 
@@ -119,14 +110,14 @@ def _fails(kind: str, given: list[Type]) -> bool:
     if LONG_DOUBLE in given:
         return False
     if kind == CLASSIFY:
-        fails = len(given) == 1 and is_integer(given[0])
+        fails = len(given) == 1 and given[0].is_integer
     elif kind == ROUNDING:
         fails = set(given) == {FLOAT}
     else:
         # CUDA has its own overloads for an `int` exponent.
-        fails = len(given) == 2 and (is_integer(given[0]) or given[1] not in (given[0], INT))
+        fails = len(given) == 2 and (given[0].is_integer or given[1] not in (given[0], INT))
         fails = fails and not (
-            given[1] in (("int32_t",), ("short",), ("char",)) and given[0] in (FLOAT, DOUBLE)
+            given[1].name in ("int32_t", "short", "char") and given[0] in (FLOAT, DOUBLE)
         )
     return fails
 
@@ -173,13 +164,13 @@ def _problem(
     ]
     patch = Patch(advice, tuple(splices), safe=False) if same and b"#" not in written else None
     if kind == MIXED:
-        first, second = ("an integer" if is_integer(type_) else type_[0] for type_ in given)
+        first, second = ("an integer" if type_.is_integer else type_.name for type_ in given)
         advice += f" as Linux does, or both float (they are {first} and {second})"
     message = f"{_explain(analysis, kind, use.name, unit.reach(loc).builds)}; {advice}"
     return Problem(use.start, use.end, message, patch, tuple(compiled_at(loc, unit)))
 
 
-def _to_double(loc: Location, node: "Node") -> list[Splice]:
+def _to_double(loc: Location, node: Node) -> list[Splice]:
     start = loc.at(node).offset
     end = start + node.end_byte - node.start_byte
     if re.fullmatch(rb"-?(?:0|[1-9][0-9]{0,8})", node.text or b""):

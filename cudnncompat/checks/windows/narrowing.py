@@ -77,7 +77,7 @@ def _narrowed(code: WindowsCode, brace: int, target: str) -> Iterator[Problem]:
             "field_expression",
         ):
             continue
-        source = " ".join(code.types.of(element) or ())
+        source = str(code.types.of(element) or "")
         if _narrows(source, target) and not on_device(code.analysis, loc):
             start, end = element.offset, element.offset + node.end_byte - node.start_byte
             splices = (

@@ -13,7 +13,7 @@ from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
 
 _LOOP = rb"\s*for\s*\([^;=]*?(\w+)\s*[={]"
-_UNSIGNED = r"unsigned.*|uint\w*_t|size_t"
+_UNSIGNED = r"unsigned[\w ]*|uint\w*_t|size_t"
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -46,7 +46,7 @@ def _unsigned_index(code: WindowsCode, pragma: Directive) -> tuple[int, int, str
     later = next(find_word(code.text, loop[1], loop.end()), None) if loop else None
     if not loop or not loc or later is None or not (use := code.location(later)):
         return None
-    type_ = " ".join(code.types.of(use) or ())
+    type_ = str(code.types.of(use) or "")
     return (*loop.span(1), type_) if re.fullmatch(_UNSIGNED, type_) else None
 
 

@@ -72,7 +72,7 @@ def _operand(node: "Node") -> "Node | None":
 
 def _is_void_pointer(code: WindowsCode, loc: Location, name: str) -> bool:
     if type_ := code.types.of(loc):
-        return type_ == ("void", "*")
+        return (type_.name, type_.pointers) == ("void", 1)
     # PyTorch's `tensor.data_ptr()`, whose declaration is outside the project.
     assert loc.node
     if name not in library("return-void-pointers") or not re.search(
