@@ -37,6 +37,7 @@ class Finding(NamedTuple):
 
     `path` is relative to the current folder, with forward slashes. `snippet` is the text of `line`.
     `symbol` is the name that the finding is about, such as a removed function, if there is one.
+    `breaks` names the releases on which the line fails, where the rule can tell.
     """
 
     path: str
@@ -51,6 +52,7 @@ class Finding(NamedTuple):
     fix: Fix | None
     snippet: str
     symbol: str | None = None
+    breaks: frozenset[str] = frozenset()
 
 
 class FileError(NamedTuple):

@@ -45,6 +45,8 @@ class Problem(NamedTuple):
     extent: tuple[int, int] | None = None
     symbol: str | None = None
     new_only: bool = False
+    # The releases that fail. To `--changed-since`, an old line that fails on another is new.
+    breaks: frozenset[str] = frozenset()
 
     @property
     def range(self) -> tuple[int, int]:

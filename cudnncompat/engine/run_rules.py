@@ -165,6 +165,7 @@ def _finding(file: File, rule: Rule, problem: Problem, fixes: dict[int, Fix], cw
         fixes.get(id(patch)),
         source.text(source.line_bytes(line)),
         problem.symbol,
+        problem.breaks,
     )
 
 

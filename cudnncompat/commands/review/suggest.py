@@ -138,6 +138,13 @@ class _Text:
         ]
         return edit.apply(self._data[start:end], moved)
 
+    def _logical_start(self, offset: int) -> int:
+        """Return the start of the first line that a backslash joins to the one at `offset`."""
+        index = bisect_left(self._starts, offset)
+        while index and self._hunk.lines[index - 1].rstrip().endswith("\\"):
+            index -= 1
+        return self._starts[index]
+
     def suggestion(
         self, splices: Sequence[edit.Splice], fixes: tuple[Fix, ...]
     ) -> Suggestion | None:
@@ -146,7 +153,10 @@ class _Text:
         # GitHub may read a block with only blank lines as a deletion. And a last line without its
         # ending would run into the line after the hunk.
         broken = old.endswith(b"\n") and new[-1:] not in (b"", b"\n")
-        if broken or (new and not new.strip()) or new == old or not only_prunes(old, new):
+        if broken or (new and not new.strip()) or new == old:
+            return None
+        lead = self._data[self._logical_start(start) : start]
+        if not only_prunes(lead + old, lead + new):
             return None
         text = new.decode().replace("\r\n", "\n")
         lines = self.lines_for(splices)

@@ -1,5 +1,6 @@
 """Checks a suggestion before the bot offers it, since a fork can forge the fix behind it."""
 
+from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from cudnncompat.errors import SourceError
@@ -30,14 +31,18 @@ def only_prunes(old: bytes, new: bytes) -> bool:
 
     It may add no word and no line of code, and must leave as many conditionals open.
     """
+    old, new = old.removeprefix(BOM_UTF8), new.removeprefix(BOM_UTF8)
     try:
         before, after = _outline(old), _outline(new)
     except SourceError:
         return False
+    if not before.conditionals or before.code[0]:
+        return False
+    if before.code[-1] and before.conditionals[-1] == "endif":
+        return False
     available = (line for gap in before.code for line in gap)
     return (
-        bool(before.conditionals)
-        and not (before.code[0] or before.code[-1])
+        (before.code == after.code or before.conditionals != after.conditionals)
         and before.depth == after.depth
         and words_in(new) <= words_in(old) | _FILLERS
         and all(line in available for gap in after.code for line in gap)
@@ -45,7 +50,6 @@ def only_prunes(old: bytes, new: bytes) -> bool:
 
 
 def _outline(data: bytes) -> _Outline:
-    data = data.removeprefix(b"\xef\xbb\xbf")
     found = scan(data)
     bare = bytearray(data)
     for start, end in found.comments:

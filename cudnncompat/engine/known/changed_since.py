@@ -14,7 +14,7 @@ from cudnncompat.engine.known.fingerprints import (
     Key,
     bare_lines,
     fingerprint,
-    unmatched,
+    pairs,
 )
 from cudnncompat.engine.known.target_branch import TargetBranch
 from cudnncompat.engine.result import Result
@@ -81,6 +81,7 @@ class _Comparison:
             self.reported.setdefault(finding.path, []).append(finding)
         self._old: list[Fingerprint] = []
         self._new: list[Fingerprint] = []
+        self._earlier: list[Finding] = []
         self._compared: list[Finding] = []
         self._old_errors: set[tuple[str, str]] = set()
         self._notes = list(result.notes)
@@ -124,11 +125,15 @@ class _Comparison:
         for finding in findings:
             position = old_numbers.get(finding.line, 0), finding.column
             self._new.append(fingerprint(name, finding, lines)._replace(position=position))
+        self._earlier += old_findings
         self._compared += findings
 
     def outcome(self) -> Result:
-        new = set(unmatched(self._old, self._new, _KEYS)[1])
-        known = {id(finding) for index, finding in enumerate(self._compared) if index not in new}
+        known = {
+            id(self._compared[new])
+            for new, old in pairs(self._old, self._new, _KEYS).items()
+            if self._compared[new].breaks <= self._earlier[old].breaks
+        }
         errors = []
         for error in self._result.errors:
             if (error.path, error.message) in self._old_errors:

@@ -60,17 +60,25 @@ BY_NEIGHBOURS: tuple[Key, ...] = (
 )
 
 
+def pairs(
+    old: Sequence[Fingerprint], new: Sequence[Fingerprint], keys: Iterable[Key]
+) -> dict[int, int]:
+    """Pair entries with equal keys, each only once. Return the old index for each new one."""
+    paired: dict[int, int] = {}
+    for key in keys:
+        waiting: dict[Hashable, list[int]] = {}
+        for index in sorted(set(range(len(old))).difference(paired.values()), reverse=True):
+            waiting.setdefault(key(old[index]), []).append(index)
+        for index, entry in enumerate(new):
+            if index not in paired and (partners := waiting.get(key(entry))):
+                paired[index] = partners.pop()
+    return paired
+
+
 def unmatched(
     old: Sequence[Fingerprint], new: Sequence[Fingerprint], keys: Iterable[Key]
 ) -> tuple[list[int], list[int]]:
-    """Pairs entries with equal keys, each only once. Returns the indexes left over on each side."""
-    old_left, new_left = set(range(len(old))), set(range(len(new)))
-    for key in keys:
-        waiting: dict[Hashable, list[int]] = {}
-        for index in sorted(old_left, reverse=True):
-            waiting.setdefault(key(old[index]), []).append(index)
-        for index in sorted(new_left):
-            if partners := waiting.get(key(new[index])):
-                old_left.remove(partners.pop())
-                new_left.remove(index)
-    return sorted(old_left), sorted(new_left)
+    """Return the indexes that `pairs` leaves over on each side."""
+    paired = pairs(old, new, keys)
+    old_left = set(range(len(old))).difference(paired.values())
+    return sorted(old_left), [index for index in range(len(new)) if index not in paired]
