@@ -49,6 +49,8 @@ class TopLevel:
         self.macros = macros
         self.statements: list[Statement] = []
         self.namespaces: dict[str, dict[Namespace, int]] = {}
+        # For each unnamed namespace: where it opens and closes, and how deep it lies.
+        self._unnamed: list[list[int]] = []
         self._changes: list[int] = [0]
         self._current: list[Namespace] = [()]
         self._unnamed: list[int] = []
@@ -111,6 +113,8 @@ class TopLevel:
                     offset = base + found.start()
                     self.namespaces.setdefault(name, {}).setdefault(namespace, offset)
                     namespace = (*namespace, name)
+        if found and not found[2].strip():
+            self._unnamed.append([at, len(self.code), len(stack)])
         stack.append(namespace)
         self._changes.append(at)
         self._current.append(namespace)
@@ -118,6 +122,9 @@ class TopLevel:
     def _leave(self, stack: list[Namespace], at: int) -> None:
         if len(stack) > 1:
             stack.pop()
+            for unnamed in self._unnamed:
+                if unnamed[1:] == [len(self.code), len(stack)]:
+                    unnamed[1] = at
             self._changes.append(at)
             self._current.append(stack[-1])
 
@@ -167,6 +174,9 @@ class TopLevel:
         return not self.namespace_at(offset) and all(
             syntax.closing(self.code, opening) <= offset for opening in openings
         )
+
+    def is_in_unnamed_namespace(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end, _ in self._unnamed)
 
     def statement_at(self, offset: int) -> Statement | None:
         index = bisect_right(self._starts, offset) - 1

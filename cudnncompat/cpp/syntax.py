@@ -30,7 +30,14 @@ _SPECIFIER = (
     r'|"C"|__(?:device|host|global|shared|constant|forceinline|inline|noinline|restrict)(?:__)?'
     r"|__(?:cdecl|stdcall|fastcall|vectorcall|thread)"
 )
-_ATTRIBUTES = ("__attribute__", "__declspec", "_Pragma", "__pragma", "__launch_bounds__")
+_ATTRIBUTES = (
+    "__attribute__",
+    "__declspec",
+    "_Pragma",
+    "__pragma",
+    "__launch_bounds__",
+    "__align__",
+)
 # Some headers define one of these as nothing for a few lines.
 _STATEMENTS = ("return", "if", "else", "goto", "break", "continue", "throw", "try")
 _STARTS_DECLARATION = (

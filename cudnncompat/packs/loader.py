@@ -27,7 +27,7 @@ PACK_KEYS = (
     *("format", "name", "title", "parts", "releases", "families", "port", "follows", "prefixes"),
     *("compact", "spellings", "examples", "sequential", "runs-on-newer", "aliases"),
     *("never-visible", "api-table", "api-changes", "runtime", "switches", "install", "mentions"),
-    *("cmake", "build-signs", "accepted"),
+    *("cmake", "build-signs", "accepted", "code"),
 )
 _PARTS = {"": None, "major": 0, "minor": 1, "patch": 2}
 

@@ -1,30 +1,35 @@
-"""Whether code runs on the GPU, going by `__device__`, `__global__` and macros for them."""
+"""Whether code may run on the GPU, going by the qualifiers of the functions around it."""
 
+from fnmatch import filter as matching
+
+from cudnncompat.cpp.qualifiers import qualifiers_of, written_on
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.memo import memoized
-from cudnncompat.text import words_in
+from cudnncompat.packs.code_words import all_code_words
 from cudnncompat.windows.analysis import Analysis
 
 
 def on_device(analysis: Analysis, loc: Location) -> bool:
-    for where, function in loc.functions:
-        body, fragment = function.child_by_field_name("body"), where.fragment
-        assert body and fragment
-        # The attributes were masked for the parser, so read them in the file.
-        before = fragment.code[: function.start_byte].rstrip()
-        head = where.layout.tree.without_text[fragment.base + len(before) : where.at(body).offset]
-        if marks_device(analysis, words_in(head)):
+    project = analysis.index.project
+    for function in loc.enclosing_functions():
+        if marks_device(analysis, written_on(project, function.loc).sometimes):
+            return True
+        # Only CUDA code is worth the search for other declarations.
+        is_cuda = marks_device(analysis, project.words(function.loc.path))
+        if is_cuda and marks_device(analysis, qualifiers_of(project, function).always):
             return True
     return False
 
 
+def marks_device(analysis: Analysis, words: set[str] | frozenset[str]) -> bool:
+    """By the keywords, the project's macros for them, or what other projects call such a macro."""
+    patterns = all_code_words(analysis.settings.packs).device_macros
+    return not words.isdisjoint(_device_words(analysis)) or any(
+        matching(words, pattern) for pattern in patterns
+    )
+
+
 @memoized
 def _device_words(analysis: Analysis) -> frozenset[str]:
-    return analysis.index.project.macros.built_on(["__device__", "__global__"])
-
-
-def marks_device(analysis: Analysis, words: set[str]) -> bool:
-    """By the keywords, the project's macros for them, or what other projects call such a macro."""
-    return not words.isdisjoint(_device_words(analysis)) or any(
-        word.endswith(("_HOST_DEVICE", "_DEVICE_FUNC", "HOSTDEVICE")) for word in words
-    )
+    keywords = all_code_words(analysis.settings.packs).device
+    return analysis.index.project.macros.built_on(keywords)

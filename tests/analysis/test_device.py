@@ -6,6 +6,7 @@ POLICY = ("--sm", "70", "--select", "dead")
 BODY = "{\n#if __CUDA_ARCH__ >= 610\n  return Fast(x);\n#else\n  return slow;\n#endif\n}\n"
 DEVICE = "__device__ int F(int x) " + BODY
 ON_DEVICE = "#if __CUDA_ARCH__ >= 610\n{}\n#endif\n"
+PAIRS = ON_DEVICE.format("typedef half2 Pair;\n#else\ntypedef float2 Pair;")
 
 # The first file is the one to fix; then whether its fallback may go.
 CASES = {
@@ -27,6 +28,46 @@ CASES = {
     "host too": ({"a.cu": "__host__ " + DEVICE}, False),
     "host by a macro": ({"a.cu": "#define HD __host__\nHD " + DEVICE}, False),
     "host by an outside macro": ({"a.cu": "C10_HOST " + DEVICE}, False),
+    "an outside macro in lower case": ({"a.cu": "__hostdev__ " + DEVICE}, False),
+    "a default that the build may replace": (
+        {"a.cu": "#ifndef GPU\n#define GPU __device__\n#endif\nGPU int F() " + BODY},
+        False,
+    ),
+    "host on a prototype": (
+        {"a.cu": '#include "f.h"\n' + DEVICE, "f.h": "__host__ __device__ int F(int);\n"},
+        False,
+    ),
+    "host on a friend": ({"a.cu": "struct S { friend __host__ int F(int); };\n" + DEVICE}, False),
+    "device on the prototype alone": (
+        {"a.cu": "__device__ int F(int);\nint F(int x) " + BODY},
+        True,
+    ),
+    "device on another overload": (
+        {"a.cu": "__device__ int F(long);\nint F(int x) " + BODY},
+        False,
+    ),
+    "a class that cannot be seen": ({"a.cu": "__device__ int S::F() " + BODY}, False),
+    "a kernel that a macro makes": (
+        {"a.cu": "#define K() __global__ void G() {}\nK() int F() " + BODY},
+        False,
+    ),
+    "a type that differs, at one remove": (
+        {"a.cu": PAIRS + "struct Row { Pair p; };\n__device__ int F(Row x) " + BODY},
+        False,
+    ),
+    "a macro for a type that differs": (
+        {
+            "a.cu": ON_DEVICE.format("#define P half2\n#else\n#define P float2")
+            + "__device__ int F(P x) "
+            + BODY
+        },
+        False,
+    ),
+    "a type that differs, but is not used": ({"a.cu": PAIRS + DEVICE}, True),
+    "a result that differs": (
+        {"a.cu": ON_DEVICE.format("half2 Fast(int);\n#else\nfloat2 Fast(int);") + DEVICE},
+        False,
+    ),
     "constexpr": ({"a.cu": "constexpr " + DEVICE}, False),
     "no qualifier": ({"a.cu": "__device__ int y;\nint F() " + BODY}, False),
     "qualifier under a test": ({"a.cu": "#if A\n__device__\n#endif\nint F() " + BODY}, False),
@@ -90,6 +131,7 @@ def test_a_plain_test_for_the_device_pass_stays(project):
     assert project.fixed(text, "--unsafe", *POLICY, name="a.cu") == text
 
 
-def test_deep_braces(project):
-    text = "__device__ int F() {" + "{" * 50_000 + BODY + "}" * 50_001
-    assert "slow" not in project.fixed(text, "--unsafe", *POLICY, name="a.cu")
+@pytest.mark.parametrize(("depth", "goes"), [(200, True), (50_000, False)])
+def test_braces_past_the_limit_leave_the_function_unknown(project, depth, goes):
+    text = "__device__ int F() {" + "{" * depth + BODY + "}" * (depth + 1)
+    assert ("slow" not in project.fixed(text, "--unsafe", *POLICY, name="a.cu")) is goes

@@ -1,138 +1,114 @@
 """Finds the conditionals that are inside a function which only the GPU runs.
 
-nvcc reads a file once for each architecture, and once for the host with `__CUDA_ARCH__` undefined.
-The host pass throws such a function away, so it does not matter which branch that pass takes, as
-long as the branch compiles there.
+nvcc reads a file once for each architecture, and once for the host with the architecture's macro
+undefined. The host pass throws such a function away, so it does not matter which branch that pass
+takes, as long as the branch compiles there.
 """
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from cudnncompat.cpp.linkage import declared_between
+from cudnncompat.cpp.macro_effects import hidden_names
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.qualifiers import qualifiers_of
+from cudnncompat.cpp.scopes import Function
+from cudnncompat.cpp.top_level import Layout, names_in
 from cudnncompat.memo import memoized
+from cudnncompat.packs.code_words import code_words
+from cudnncompat.preprocessor.macros import Definition
+from cudnncompat.preprocessor.tokens import is_name
 from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 from cudnncompat.project.graph import is_standard
-from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.project.project import Project
 from cudnncompat.reach.headers import VersionHeader, is_only_in
+from cudnncompat.text import find_word, words_in
 
-_DEVICE = ("__device__", "__global__")
 # With any of these, the host pass uses the body after all.
-_HOST = re.compile(r"(?i:_host|host_)|^(?:HOST|auto|constexpr|consteval)$")
-_LONGEST_HEAD = 4000
-_FUNCTION_END = re.compile(rb"\)(?:\s|&|const|volatile|noexcept|override|final)*\Z|\)[^()]*->")
-_NAME = re.compile(rb"[A-Za-z_]\w*")
-_DECLARED = re.compile(
-    rb"(?:\b(?!return\b|else\b)\w+[\s*&]+|[>}]\s*)([A-Za-z_]\w*)\s*(?=[(=;\[{,:<])"
-)
+_USED_BY_HOST = ("auto", "constexpr", "consteval")
 
 
-class _Function(NamedTuple):
-    """The offsets at which a function's head starts, its body opens, and its body closes."""
+class _HostPass(NamedTuple):
+    """The names that the host pass may lack, and those that it may have with another type."""
 
-    head: int
-    opening: int
-    closing: int
+    missing: set[str]
+    retyped: set[str]
+    lacks_an_include: bool
 
 
 def may_ignore_host_pass(header: VersionHeader, path: str, tree: Tree, chain: Chain) -> bool:
     """Whether a conditional on `header`'s macro can be decided for the device passes alone."""
-    project = header.project
-    function = _function_around(tree, chain)
-    if not function or not _is_device_only(project.macros, tree, function, chain):
+    project, start, end = header.project, chain.opener.start, chain.endif.end
+    if any(directive.name != "pragma" for arm in _arms_in(chain) for directive in arm.directives):
         return False
-    # A host compiler takes `__device__` for a blank.
-    if not is_only_in(project, path, (".cu", ".cuh")):
+    # A host compiler takes the qualifiers for blanks.
+    if not is_only_in(project, path, code_words(header.library.pack).device_files):
         return False
-    arms = list(_arms_in(chain))
-    if any(directive.name != "pragma" for arm in arms for directive in arm.directives):
+    function = _function_around(header, path, chain)
+    if not function or not _is_device_only(header, function):
         return False
-    used = set(_NAME.findall(tree.code, chain.opener.end, chain.endif.start))
-    used |= _macro_words(project.macros, used)
-    hidden = _hidden_from_host(header, path)
-    if hidden is None or not used.isdisjoint([*hidden, *(name.encode() for name in header.names)]):
+    layout = function.loc.layout
+    statement = layout.statement_at(start)
+    visible = sorted(project.graph.brought_in(project.graph.ancestors(path)))
+    found = [
+        _differences(header, other, theirs)
+        for other, theirs in _chains_testing(header, _device_macros(header))
+        if other in visible and not _is_out_of_sight(header, other, theirs, function, start)
+    ]
+    if not statement or any(each.lacks_an_include for each in found):
         return False
-    # An earlier conditional in the same body may declare a variable for the device alone.
-    tested = _device_macros(header)
-    return all(
-        used.isdisjoint(_declared(tree, other, ()))
-        for other in tree.chains
-        if function.opening < other.opener.start < chain.opener.start
-        and other.endif.end <= chain.opener.start
-        and not tested.isdisjoint(other.names)
+    names = header.names.union(*(each.missing for each in found))
+    types = _built_on(
+        header, frozenset[str]().union(*(each.retyped for each in found)), (*visible,)
+    )
+    # A type reaches the branch through any parameter, member or variable.
+    return names.isdisjoint(_words(layout, start, end)) and types.isdisjoint(
+        _words(layout, statement.start, end)
     )
 
 
-@memoized
-def _functions(tree: Tree) -> list[_Function]:
-    """The outermost function bodies, in order; none if the file's braces do not balance."""
-    code, found = tree.code, []
-    head = depth = scopes = opening = 0
-    for mark in re.finditer(rb"[{};]", code):
-        at = mark.start()
-        if depth:
-            depth += (mark[0] == b"{") - (mark[0] == b"}")
-            if depth:
-                continue
-            found.append(_Function(head, opening, at))
-        elif mark[0] == b"{" and _FUNCTION_END.search(code, max(head, at - 200), at):
-            depth, opening = 1, at
-            continue
-        else:
-            scopes += (mark[0] == b"{") - (mark[0] == b"}")
-        head = at + 1
-    return [] if depth or scopes else found
+def _function_around(header: VersionHeader, path: str, chain: Chain) -> Function | None:
+    """Return the outermost function that holds a whole conditional."""
+    cpp = cpp_file(header.project, path)
+    layout = cpp.index.layout(path)
+    statement = layout and layout.statement_at(chain.opener.start)
+    if not layout or not statement or not layout.in_braces(chain.opener.start):
+        return None
+    inner = cpp.index.fragment(layout, statement).covering(chain.opener.start, chain.endif.start)
+    first = next(iter(inner.children), inner) if inner else None
+    functions = list(first.enclosing_functions()) if first else []
+    is_inside = functions and functions[-1].body.start < chain.opener.start
+    return functions[-1] if is_inside and chain.endif.end < functions[-1].body.end else None
 
 
-def _function_around(tree: Tree, chain: Chain) -> _Function | None:
-    functions = _functions(tree)
-    index = bisect_right(functions, chain.opener.start, key=lambda function: function.opening)
+def _is_device_only(header: VersionHeader, function: Function) -> bool:
+    words, project = code_words(header.library.pack), header.project
+    always, sometimes, unseen = qualifiers_of(project, function)
     return (
-        functions[index - 1] if index and chain.endif.end <= functions[index - 1].closing else None
+        bool(function.name)
+        and not always.isdisjoint(words.device)
+        and sometimes.isdisjoint((*words.host, *_USED_BY_HOST))
+        and unseen <= {*words.device, *words.other_qualifiers}
     )
 
 
-def _is_device_only(macros: MacroIndex, tree: Tree, function: _Function, chain: Chain) -> bool:
-    if function.opening - function.head > _LONGEST_HEAD or any(name in macros for name in _DEVICE):
+def _is_out_of_sight(
+    header: VersionHeader, path: str, chain: Chain, function: Function, at: int
+) -> bool:
+    """Whether a conditional only has statements that an offset in `function` cannot see."""
+    if any(d.name != "pragma" for arm in _arms_in(chain) for d in arm.directives):
         return False
-    around = (None, *(chain.opener.arm.outwards() if chain.opener.arm else ()))
-    is_device = False
-    depth = 0
-    for mark in re.finditer(rb"\w+|[()]", tree.code[function.head : function.opening]):
-        word = mark[0].decode()
-        depth += (word == "(") - (word == ")")
-        if not depth:
-            if any(
-                _HOST.search(name.decode()) for name in {mark[0], *_macro_words(macros, {mark[0]})}
-            ):
-                return False
-            is_here = tree.arm_at(function.head + mark.start()) in around
-            is_device = is_device or (is_here and _means_device(macros, word, frozenset()))
-    return is_device
+    if path == function.loc.path and function.body.start < chain.opener.start < function.body.end:
+        return chain.endif.end > at
+    layout = cpp_file(header.project, path).index.layout(path)
+    statement = layout and layout.statement_at(chain.opener.start)
+    if statement and statement.is_function and statement.opening <= chain.opener.start:
+        return True
+    return _function_around(header, path, chain) is not None
 
 
-def _means_device(macros: MacroIndex, name: str, seen: frozenset[str]) -> bool:
-    """Whether a word is `__device__` or `__global__`, or a macro that always holds one."""
-    definitions = [site.definition for site in macros.sites(name) if site.definition]
-    if not definitions or name in seen or len(seen) > 5:
-        return name in _DEVICE
-    return all(
-        any(_means_device(macros, word, seen | {name}) for word in definition.body)
-        for definition in definitions
-    )
-
-
-def _macro_words(macros: MacroIndex, names: set[bytes]) -> set[bytes]:
-    """Every token that the project's macros among some names can expand to."""
-    pending = [name.decode() for name in names]
-    seen: set[str] = set()
-    for name in pending:
-        for site in macros.sites(name) if name in macros else ():
-            new = set(site.definition.body if site.definition else ()) - seen
-            seen |= new
-            pending += new
-    return {word.encode("latin-1") for word in seen}
+def _words(layout: Layout, start: int, end: int) -> set[str]:
+    code = layout.tree.code[start:end]
+    return words_in(code) | hidden_names(layout.macros, code)
 
 
 def _arms_in(chain: Chain) -> Iterator[Arm]:
@@ -144,12 +120,12 @@ def _arms_in(chain: Chain) -> Iterator[Arm]:
 
 @memoized
 def _device_macros(header: VersionHeader) -> frozenset[str]:
-    """The version macro and its helpers, and the flags that are defined under tests of them."""
+    """Return the version macro and its helpers, and the flags defined under tests of them."""
     names = header.names
     while True:
         flags = {
             directive.subject
-            for *_, chain in _chains_testing(header.project, names)
+            for _, chain in _chains_testing(header, names)
             for arm in _arms_in(chain)
             for directive in arm.directives
             if directive.name == "define"
@@ -159,51 +135,50 @@ def _device_macros(header: VersionHeader) -> frozenset[str]:
         names = header.project.macros.built_on(names | flags)
 
 
-def _chains_testing(project: Project, names: frozenset[str]) -> Iterator[tuple[str, Tree, Chain]]:
-    for path in project.testing(names, project.outlines):
-        if tree := project.readable_tree(path):
-            yield from ((path, tree, c) for c in tree.chains if not names.isdisjoint(c.names))
+@memoized
+def _chains_testing(header: VersionHeader, names: frozenset[str]) -> list[tuple[str, Chain]]:
+    project = header.project
+    trees = ((p, project.readable_tree(p)) for p in project.testing(names, project.outlines))
+    chains = ((path, chain) for path, tree in trees if tree for chain in tree.chains)
+    return [(path, chain) for path, chain in chains if not names.isdisjoint(chain.names)]
 
 
 @memoized
-def _hidden_from_host(header: VersionHeader, path: str) -> set[bytes] | None:
-    """The names that only the device passes may have; None if an include is among the causes."""
-    graph = header.project.graph
-    visible = graph.brought_in(graph.ancestors(path))
-    found = [names for other, names in _device_only_names(header) if other in visible]
-    return None if None in found else set().union(*filter(None, found))
-
-
-@memoized
-def _device_only_names(header: VersionHeader) -> list[tuple[str, set[bytes] | None]]:
-    """For each conditional on the architecture: its file, and the names that depend on it."""
-    found: list[tuple[str, set[bytes] | None]] = []
-    for path, tree, chain in _chains_testing(header.project, _device_macros(header)):
-        directives = [directive for arm in _arms_in(chain) for directive in arm.directives]
-        includes = (d.subject[:-1] for d in directives if d.name.startswith("include"))
-        macros = {d.subject for d in directives if d.name == "define"}
-        if chain.arms[-1].directive.name == "else":
-            macros -= set.intersection(*({d.subject for d in arm.directives} for arm in chain.arms))
-        names = {macro.encode("latin-1") for macro in macros}
-        if not _function_around(tree, chain):
-            names |= _declared(tree, chain, _functions(tree))
-        found.append((path, names if all(map(is_standard, includes)) else None))
-    return found
-
-
-def _declared(tree: Tree, chain: Chain, bodies: Sequence[_Function]) -> set[bytes]:
-    """The names that some branches of a conditional may declare and others do not."""
-    names = []
+def _differences(header: VersionHeader, path: str, chain: Chain) -> _HostPass:
+    """Return what the branches of one conditional do not all declare alike."""
+    cpp, tree = cpp_file(header.project, path), header.project.tree(path)
+    directives = [directive for arm in _arms_in(chain) for directive in arm.directives]
+    includes = (d.subject[:-1] for d in directives if d.name.startswith("include"))
+    forms: list[dict[str, object]] = [{}] * (chain.arms[-1].directive.name != "else")
     for arm in chain.arms:
-        start, end = arm.directive.end, arm.closer.start
-        inside = bodies[bisect_right(bodies, start, key=lambda body: body.opening) :]
-        edges = [
-            at for body in inside if body.closing < end for at in (body.opening + 1, body.closing)
-        ]
-        pieces = zip([start, *edges[1::2]], [*edges[::2], end], strict=True)
-        code = b"".join(tree.code[first:last] for first, last in pieces)
-        enumerators = b" ".join(re.findall(rb"\benum\b[^;]*", code))
-        code = re.sub(rb"\([^()]*\)|\btemplate\s*<[^<>]*>", b"()", code)
-        names.append({*_DECLARED.findall(code), *_NAME.findall(enumerators)})
-    everywhere = set.intersection(*names) if chain.arms[-1].directive.name == "else" else set()
-    return set.union(*names) - everywhere
+        macros = (Definition.of(d, tree.data) for d in arm.directives if d.name == "define")
+        bodies = {macro.name: macro.body * _may_be_a_type(header, macro) for macro in macros}
+        forms.append({**declared_between(cpp, arm.directive.end, arm.closer.start), **bodies})
+    every = {d.subject for d in directives if d.name == "define"}.union(*forms)
+    retyped = {name for name in every if len({form[name] for form in forms if name in form}) > 1}
+    missing = {name for name in every if not all(name in form for form in forms)}
+    return _HostPass(missing, retyped, not all(map(is_standard, includes)))
+
+
+def _may_be_a_type(header: VersionHeader, macro: Definition) -> bool:
+    words = code_words(header.library.pack)
+    others = {*words.device, *words.host, *words.other_qualifiers, "inline", "true", "false"}
+    names = {word for word in macro.body if is_name(word)} - others
+    return macro.parameters is None and bool(names) and "(" not in macro.body
+
+
+@memoized
+def _built_on(header: VersionHeader, types: frozenset[str], paths: tuple[str, ...]) -> set[str]:
+    """Return some types, and all that `paths` declare with their help outside function bodies."""
+    index, found = cpp_file(header.project, paths[0]).index, set(types)
+    pending = sorted(types)
+    for name in pending:
+        word = name.encode("latin-1")
+        for layout in filter(None, map(index.layout, index.mentioning(word, frozenset(paths)))):
+            for statement in set(map(layout.statement_at, find_word(layout.code, word))):
+                text = layout.outside(statement) if statement else b""
+                if statement and (word in text or not statement.is_function):
+                    new = {n.decode("latin-1") for group in names_in(text) for n in group} - found
+                    found |= new
+                    pending += new
+    return found

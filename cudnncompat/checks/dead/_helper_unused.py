@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from cudnncompat.checks.dead._directives import model_of
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.cpp import syntax
+from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
-from cudnncompat.languages.cpp.expansion import may_paste, pasted_pieces
 from cudnncompat.languages.cpp.lifting import with_comments
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition

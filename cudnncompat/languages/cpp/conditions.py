@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.dead.expressions import GROUP, LEAF, Decision, Test
 from cudnncompat.analysis.mistakes.suspects import mistakes_in_code
+from cudnncompat.cpp import macro_effects as expansion
 from cudnncompat.cpp import syntax
-from cudnncompat.languages.cpp import expansion, guards, outputs, signatures
+from cudnncompat.cpp.arguments import Fate, fate_of, looks_like_macro
+from cudnncompat.languages.cpp import guards, outputs, signatures
 from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.enforcement import Enforcement
@@ -159,8 +161,12 @@ class Conditions:
         # A macro from outside the project that is given whole statements is taken to run them.
         near = syntax.callers(self.code, statement_start(self.code, test.start), test.start)
         for name in syntax.callers(region.flat, region.start - len(region.head), test.start):
-            is_unknown = name in near and name not in macros and expansion.looks_like_macro(name)
-            if is_unknown or expansion.may_stringify(macros, name):
+            is_unknown = name in near and name not in macros and looks_like_macro(name)
+            if is_unknown or (
+                name in macros
+                and fate_of(region.tree, test.start, test.end, macros)
+                & (Fate.STRINGIFIED | Fate.PASTED)
+            ):
                 return f"the macro {name} may use the text of its argument"
         if self.comparisons.is_about_a_device(test) and self._may_select(node):
             return "it may be picking out the supported GPUs"

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.cpp import syntax
-from cudnncompat.languages.cpp import fields, outputs, statics
-from cudnncompat.languages.cpp.comparisons import Comparisons
-from cudnncompat.languages.cpp.expansion import (
+from cudnncompat.cpp.macro_effects import (
     calls_naming,
     hidden_names,
     may_paste,
     pasted_pieces,
 )
+from cudnncompat.languages.cpp import fields, outputs, statics
+from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.lowering import Lowering
 from cudnncompat.languages.cpp.region import Region, Regions, statement_start
 from cudnncompat.languages.cpp.value_types import has_destructor, is_trivial

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Test, holds
+from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.languages.cpp import outputs
 from cudnncompat.languages.cpp.comparisons import WIDE, Comparisons, GetterCall
-from cudnncompat.languages.cpp.expansion import hidden_names
 from cudnncompat.languages.cpp.region import Region
 from cudnncompat.languages.cpp.value_types import CONSTANT, Types, is_scalar
 from cudnncompat.languages.cpp.variables import PASSED, READ, Variable, plain_type, variable_at

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.analysis.guards.failures import asserts, fails, is_failure
 from cudnncompat.cpp import syntax
+from cudnncompat.cpp.macro_effects import definitions
 from cudnncompat.languages.cpp import guards
 from cudnncompat.languages.cpp.comparisons import WIDE, Comparisons, GetterCall
-from cudnncompat.languages.cpp.expansion import definitions
 from cudnncompat.languages.cpp.region import Region
 from cudnncompat.languages.cpp.variables import READ, Use, Variable, variable_at
 from cudnncompat.memo import memoized

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cudnncompat.languages.cpp.expansion import calls_naming, hidden_names
+from cudnncompat.cpp.macro_effects import calls_naming, hidden_names
 from cudnncompat.languages.cpp.region import Region, Regions
 from cudnncompat.rewrite.layout import Span
 from cudnncompat.text import find_word, words_in

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from cudnncompat.analysis.dead.expressions import Decided
 from cudnncompat.cpp import syntax
-from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp.expansion import (
+from cudnncompat.cpp.arguments import looks_like_macro
+from cudnncompat.cpp.macro_effects import (
     hides_label,
     hides_statements,
-    looks_like_macro,
 )
+from cudnncompat.edit import Splice
 from cudnncompat.languages.cpp.guards import statements, unreached
 from cudnncompat.languages.cpp.lifting import lift, remove
 from cudnncompat.languages.cpp.region import Region
@@ -93,7 +93,10 @@ class Statements:
         bare = [
             branch for branch in (kept, dropped) if branch and branch.type != "compound_statement"
         ]
-        if dropped and any(hides_statements(region.macros, region.code(branch)) for branch in bare):
+        if dropped and any(
+            hides_statements(region.macros, region.spelling(branch).partition("(")[0].strip("; "))
+            for branch in bare
+        ):
             return "a macro in a branch without braces may be more than one statement"
         if kept and kept.type == "declaration":
             return IN_DOUBT
@@ -221,7 +224,7 @@ class Statements:
         if sites:
             starts = (site.definition.body[:1] if site.definition else () for site in sites)
             is_closed = all(first in (("do",), ("{",), ("(",)) for first in starts)
-            return not is_closed or hides_statements(self.region.macros, name.encode())
+            return not is_closed or hides_statements(self.region.macros, name)
         # `Guard(g);` declares `g`, and a library's `nvtx_range(k);` may be a macro that does too.
         call = re.fullmatch(rb"[\w:]+\s*\(\s*(?:([A-Za-z_]\w*)\s*|.*)\)\s*;", code, re.DOTALL)
         is_new = call and call[1] and not any(find_word(self.tree.data, call[1], 0, start))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
-from cudnncompat.languages.cpp.expansion import looks_like_macro, may_paste, pasted_pieces
+from cudnncompat.cpp.arguments import looks_like_macro
+from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces
 from cudnncompat.languages.cpp.region import Regions, statement_start
 from cudnncompat.languages.cpp.value_types import has_destructor, is_trivial
 from cudnncompat.languages.cpp.variables import plain_type

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from cudnncompat.languages.cpp.expansion import looks_like_macro
+from cudnncompat.cpp.arguments import looks_like_macro
 from cudnncompat.languages.cpp.region import Region, statement_start
 from cudnncompat.languages.cpp.variables import plain_type, variable_at
 from cudnncompat.memo import memoized

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from cudnncompat.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name
 from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.project.project import Project
 from cudnncompat.text import find_word, words_in
-
-
-def looks_like_macro(name: str) -> bool:
-    return len(name) > 2 and name.isupper()
 
 
 def definitions(macros: MacroIndex, names: Iterable[str]) -> Iterator[Definition]:
@@ -29,15 +25,10 @@ def definitions(macros: MacroIndex, names: Iterable[str]) -> Iterator[Definition
                 pending += new
 
 
-def may_stringify(macros: MacroIndex, name: str) -> bool:
-    """Whether a macro may turn an argument into a string, or paste it to another token."""
-    return any(
-        {one, other} & {"#", "##"} and {one, other} & {*definition.parameters, "__VA_ARGS__"}
-        for definition in definitions(macros, [name])
-        if definition.parameters is not None
-        for one, other in pairwise(definition.body)
-        if (one, other) != ("##", "__VA_ARGS__")
-    )
+@memoized
+def is_overridable(project: Project, name: str) -> bool:
+    """Whether a file that defines a macro tests it, and so lets a build give another value."""
+    return any(name in project.tested(site.path) for site in project.macros.sites(name))
 
 
 def hides_label(macros: MacroIndex, code: bytes) -> bool:
@@ -49,10 +40,9 @@ def hides_label(macros: MacroIndex, code: bytes) -> bool:
     )
 
 
-def hides_statements(macros: MacroIndex, code: bytes) -> bool:
-    """Whether code starts with a macro that is several statements, or an `if` without `else`."""
-    name = re.match(rb"\w*", code)
-    for _, definition in macros.sites(name[0].decode() if name else ""):
+def hides_statements(macros: MacroIndex, name: str) -> bool:
+    """Whether a name is a macro for several statements, or for an `if` without `else`."""
+    for _, definition in macros.sites(name):
         words = list(outermost(definition.body)) if definition else []
         follows_a_block = words[:1] == ["}"] and words[1:] not in ([], [";"])
         if ";" in words[:-1] or follows_a_block or words.count("if") > words.count("else"):
@@ -84,10 +74,12 @@ def hidden_names(macros: MacroIndex, code: bytes) -> set[str]:
 
 @memoized
 def _brought(macros: MacroIndex, name: str) -> set[str]:
-    found = definitions(macros, [name])
-    return {
-        w for macro in found for w in macro.body if is_name(w) and w not in (macro.parameters or ())
-    }
+    names: set[str] = set()
+    for macro in definitions(macros, [name]):
+        # The text of a `_Pragma` is code.
+        words = macro.body if "_Pragma" in macro.body else filter(is_name, macro.body)
+        names |= words_in(" ".join(words).encode("latin-1")).difference(macro.parameters or ())
+    return names
 
 
 def calls_naming(macros: MacroIndex, code: bytes, name: str) -> list[int]:
