@@ -1,7 +1,6 @@
 """What the languages share in judging a run-time guard that asks for less than the floor."""
 
-import re
-
+from cudnncompat.analysis.guards.failures import words_of
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version
 from cudnncompat.solver.library import Library
@@ -17,9 +16,9 @@ _OF_THE_PROJECT = {
 
 def speaks_for_the_project(function: str, pack: Pack) -> bool:
     """Whether a function's name, such as CheckCudaVersion, is about no feature in particular."""
-    library = re.findall(r"[a-z]+", f"{pack.title} {' '.join(pack.mentions.names)}".lower())
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", re.sub(f"(?i){pack.name}", "_", function))
-    return {word.lower() for word in words} <= {*_OF_THE_PROJECT, *library}
+    library = words_of(f"{pack.title} {' '.join(pack.mentions.names)}".lower())
+    words = "_".join(words_of(function)).replace("_".join(words_of(pack.title)), "")
+    return set(words_of(words.replace(pack.name, "_"))) <= {*_OF_THE_PROJECT, *library}
 
 
 def admitted(library: Library, rejected: Formula) -> list[Version]:
