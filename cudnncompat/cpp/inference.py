@@ -10,7 +10,8 @@ from cudnncompat.cpp.scopes import Declaration, Location, name_parts
 from cudnncompat.cpp.type import BOOL, INT, NULLPTR, SIZE, Origin, Type, builtin, common, of_literal
 
 # For each of a library's names, its type as it would be written, such as `cudnnContext*`. An alias
-# has the type that it stands for, and a function its result. A member's key is `Class::member`.
+# has the type that it stands for, and a function its result. A member's key is `Class::member`,
+# or `*::method` if the name alone tells the class. A key may leave out namespaces.
 # A function that returns the floating type of its arguments has `auto`.
 Library = Mapping[str, str]
 
@@ -133,8 +134,10 @@ class TypeReader:
         arguments = tuple(map(self.written, parts[-1][1]))
         if fixed := builtin("::".join(names).removeprefix("::")):
             return fixed
+        # A port or a stub may stand in for a library's type in some builds.
+        known = self._outside("::".join(names))
         if names[0] in loc.layout.macros:
-            return Type("::".join(names), "unknown", arguments)
+            return known or Type("::".join(names), "unknown", arguments)
         if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
             members = self.members(owner, names[-1])
             found = _agreed(self._as_type([m], arguments, given) for m, given in members)
@@ -144,6 +147,8 @@ class TypeReader:
             return found or Type(f"{owner.name}::{names[-1]}", origin, owner.arguments + arguments)
         declarations, path = self.lookup.meaning(names, loc)
         name = "::".join(path)
+        if known and declarations and all(map(_is_conditional, declarations)):
+            return known
         if declarations:
             return self._as_type(declarations, arguments) or Type(name, "unknown", arguments)
         name = f"std::{name}" if f"std::{name}" in standard.NAMES else name
@@ -183,9 +188,9 @@ class TypeReader:
 
     def _outside(self, name: str) -> Type | None:
         """Return what the library says of a name, which it may know without its namespace."""
-        spelling = self._library.get(name) or self._library.get(name.partition("::")[2])
-        if not spelling:
-            return None
+        while not (spelling := self._library.get(name)):
+            if not (name := name.partition("::")[2]):
+                return None
         bare = spelling.removeprefix("const ").rstrip("* ")
         found = builtin(bare) or Type(bare, "unknown" if bare == "auto" else "outside")
         return replace(found, pointers=spelling.count("*"), is_const=spelling.startswith("const "))
@@ -297,7 +302,8 @@ class TypeReader:
             return self.of(argument)
         if loc.text in loc.layout.macros:
             definitions = (site.definition for site in loc.layout.macros.sites(loc.text))
-            return _agreed(of_literal("".join(d.body).strip("()")) for d in definitions if d)
+            numbers = (of_literal("".join(d.body).strip("()")) for d in definitions if d)
+            return self._outside(loc.text) or _agreed(numbers)
         return self._value(name_parts(loc), loc, "variable")
 
     def _value(
@@ -309,8 +315,9 @@ class TypeReader:
         if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
             return self._member(owner, names[-1], kind, arguments)
         found, path = self.lookup.meaning(names, loc)
-        if not found:
-            return self._outside("::".join(path))
+        known = self._outside("::".join(path))
+        if not found or (known and all(map(_is_conditional, found))):
+            return known
         if len(names) == 1 and not loc.local(names[0]):
             for declared in self.lookup.context(loc).classes:
                 if self.members(owner := self._own_class(declared), names[0]):
@@ -348,16 +355,19 @@ class TypeReader:
             return self.written(callee)
         if callee.kind == "field_expression":
             owner, method = self.receiver(callee), callee.field("field")
-            if not owner or not method:
+            if not method:
                 return None
             name, given = name_parts(method)[-1]
+            if not owner:
+                return self._outside(key) if (key := f"*::{name}") in self._library else None
             return self._member(owner, name, "function", tuple(map(self.written, given)))
         if callee.kind not in _NAMED:
             return None
         parts = name_parts(callee)
         names, template = tuple(name for name, _ in parts), parts[-1][1]
         if names[-1] in callee.layout.macros:
-            return None
+            known = self._outside(names[-1])
+            return known if known and known.origin != "unknown" else None
         if names[0] in _CASTS:
             return self.written(template[0]) if template else None
         found, path = self.lookup.meaning(names, callee)
@@ -394,6 +404,13 @@ def _agreed(types: Iterable[Type | None]) -> Type | None:
     """Return the one type that all are. There may be several under `#if`, or as overloads."""
     found = list(dict.fromkeys(types))
     return found[0] if len(found) == 1 else None
+
+
+def _is_conditional(declared: Declaration) -> bool:
+    """Return whether a declaration is outside functions and classes, and under an `#if`."""
+    loc = declared.loc
+    arm = loc.layout.tree.arm_at(loc.start)
+    return arm not in (None, loc.layout.tree.include_guard) and not loc.scopes
 
 
 def _bound(declared: Declaration, arguments: tuple[Type, ...]) -> dict[str, Type]:

@@ -179,9 +179,12 @@ def test_a_width_that_depends_on_the_platform(model):
 
 def test_a_library_supplies_its_types(model):
     library = {"open": "lib::File*", "File::size": "size_t", "Mode": "int", "sqrt": "auto"}
+    library["*::reopen"] = "lib::File*"
     expected = {
         "open()": "lib::File*",
         "lib::open()->size()": "size_t",
+        "unseen().reopen()": "lib::File*",
+        "unseen().open()": None,
         "(Mode*)ip": "int*",
         "sqrt(f)": "float",
         "sqrt(i)": None,
@@ -216,6 +219,21 @@ def test_type_of_a_name(model, text, expected):
     cpp, name = model(text + "\n")
     found = cpp.type_of(name)
     assert (found and str(found)) == expected
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "expected"),
+    [
+        ("#if PORT\n#define Props Other\n#endif", ("Props", "outside")),
+        ("#if PORT\ntypedef Other Props;\n#endif", ("Props", "outside")),
+        ("#if !GPU\nstruct Props {};\n#endif", ("Props", "outside")),
+        ("struct Props {};", ("Props", "project")),
+    ],
+)
+def test_a_library_type_wins_over_a_stand_in(model, stand_in, expected):
+    cpp, name = model(stand_in + "\nvoid f(Props p) { g(/*?*/p); }")
+    found = cpp.knowing({"Props": "Props"}).type_of(name)
+    assert (found.name, found.origin) == expected
 
 
 def test_a_declared_type_keeps_const_and_reference(model):
