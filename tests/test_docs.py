@@ -50,11 +50,13 @@ def test_the_rule_and_the_pack_in_the_guide_for_contributors(project, tmp_path):
     for folder in ("cudnncompat", "rules"):
         shutil.copytree(ROOT / folder, tmp_path / "tool" / folder)
     group = "../tool/cudnncompat/checks/style"
-    project.write({f"{group}/__init__.py": "", f"{group}/thread_sync.py": rule})
+    project.write({f"{group}/__init__.py": "", f"{group}/float_root.py": rule})
     project.write({f"{group}/_helper.py": "", "../tool/rules/zlib.toml": pack})
     old = "#if ZLIB_VER_MAJOR == 1 && ZLIB_VER_MINOR < 3\nint old;\n#endif\n"
-    project.write({"a.cu": f"#include <zlib.h>\n{old}int a = cudaThreadSynchronize();\n"})
+    kept = "float a(double x) { return sqrtf(x); }\ndouble b(float x) { return sqrtf(x); }\n"
+    fixed = "typedef double Real;\nReal c(Real* x) { return sqrt(x[0] * 2); }\n"
+    project.write({"a.cu": f"#include <zlib.h>\n{old}{kept}{fixed.replace('sqrt', 'sqrtf')}"})
     command = [sys.executable, "-m", "cudnncompat", "fix", "--unsafe", "--support", "zlib=1.3"]
     subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tmp_path / "tool")}, check=True)
-    assert project.read("a.cu") == "#include <zlib.h>\nint a = cudaDeviceSynchronize();\n"
+    assert project.read("a.cu") == f"#include <zlib.h>\n{kept}{fixed}"
     assert len(rule.splitlines()) < 40

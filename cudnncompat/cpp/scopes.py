@@ -104,6 +104,13 @@ class Function(NamedTuple):
         return sorted(named, key=lambda parameter: parameter.loc.offset)
 
     @property
+    def declaration(self) -> Declaration:
+        """The function as a declaration, whose type is what it returns."""
+        assert self.loc.node
+        field = self.loc.node.child_by_field_name
+        return Declaration("function", self.loc, field("type"), field("declarator"))
+
+    @property
     def head(self) -> tuple[int, int]:
         """The bytes before the body, with the attribute macros that the parser does not see."""
         fragment = self.loc.fragment
