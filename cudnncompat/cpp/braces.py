@@ -37,6 +37,14 @@ class Statement(NamedTuple):
     is_function: bool = False
 
 
+class _Inside(NamedTuple):
+    """What is open at a place."""
+
+    namespace: Namespace = ()
+    is_global: bool = True
+    is_unnamed: bool = False
+
+
 class TopLevel:
     """The `statements` of code that has no comments, literals or directives.
 
@@ -49,11 +57,8 @@ class TopLevel:
         self.macros = macros
         self.statements: list[Statement] = []
         self.namespaces: dict[str, dict[Namespace, int]] = {}
-        # For each unnamed namespace: where it opens and closes, and how deep it lies.
-        self._unnamed: list[list[int]] = []
         self._changes: list[int] = [0]
-        self._current: list[Namespace] = [()]
-        self._unnamed: list[int] = []
+        self._current = [_Inside()]
         self.is_sound = not _is_too_deep(code) and self._scan()
         if not self.is_sound:
             self.statements, self.namespaces = [], {}
@@ -63,7 +68,7 @@ class TopLevel:
         sound = True
         code, search = self.code, _STOP.search
         has_macros = b"NAMESPACE" in code
-        stack: list[Namespace] = [()]
+        stack = [_Inside()]
         start = at = opening = closing = 0
         while stop := search(code, at):
             at = stop.end()
@@ -82,17 +87,19 @@ class TopLevel:
                     after = follows[1] if follows else b""
                     if after and (after in b",{).;" or code.find(b"(", start, opening) < 0):
                         continue
-                    self.statements.append(Statement(start, opening, closing, at, stack[-1], True))
+                    self.statements.append(
+                        Statement(start, opening, closing, at, stack[-1].namespace, True)
+                    )
             elif mark == 0x3B:
                 inside = (opening, closing) if opening else (at, at)
-                self.statements.append(Statement(start, *inside, at, stack[-1]))
+                self.statements.append(Statement(start, *inside, at, stack[-1].namespace))
             else:
-                self._close(start, opening, closing, at - 1, stack[-1])
+                self._close(start, opening, closing, at - 1, stack[-1].namespace)
                 sound = sound and len(stack) > 1
                 self._leave(stack, at)
             start, opening, closing = at, 0, 0
         start = self._follow_macros(start, len(code), stack)
-        self._close(start, opening, closing, len(code), stack[-1])
+        self._close(start, opening, closing, len(code), stack[-1].namespace)
         return sound and len(stack) == 1
 
     def _close(self, start: int, opening: int, closing: int, end: int, within: Namespace) -> None:
@@ -101,11 +108,9 @@ class TopLevel:
             self.statements.append(Statement(start, opening or end, closing or end, end, within))
 
     def _enter(
-        self, stack: list[Namespace], found: re.Match[bytes] | None, base: int, at: int
+        self, stack: list[_Inside], found: re.Match[bytes] | None, base: int, at: int
     ) -> None:
-        namespace = stack[-1]
-        if found and (found[1] or not found[2].strip()) and self.code[at - 1] == 0x7B:
-            self._unnamed.append(at - 1)
+        namespace, is_global, is_unnamed = stack[-1]
         if found and not found[1]:
             for part in found[2].split(b"::"):
                 if (words := part.split()) and words[0] not in (b"inline", b"__attribute__"):
@@ -113,27 +118,25 @@ class TopLevel:
                     offset = base + found.start()
                     self.namespaces.setdefault(name, {}).setdefault(namespace, offset)
                     namespace = (*namespace, name)
-        if found and not found[2].strip():
-            self._unnamed.append([at, len(self.code), len(stack)])
-        stack.append(namespace)
+        is_unnamed = is_unnamed or bool(found and not found[2].strip())
+        stack.append(_Inside(namespace, is_global and not found, is_unnamed))
         self._changes.append(at)
-        self._current.append(namespace)
+        self._current.append(stack[-1])
 
-    def _leave(self, stack: list[Namespace], at: int) -> None:
+    def _leave(self, stack: list[_Inside], at: int) -> None:
         if len(stack) > 1:
             stack.pop()
-            for unnamed in self._unnamed:
-                if unnamed[1:] == [len(self.code), len(stack)]:
-                    unnamed[1] = at
             self._changes.append(at)
             self._current.append(stack[-1])
 
-    def _follow_macros(self, start: int, end: int, stack: list[Namespace]) -> int:
+    def _follow_macros(self, start: int, end: int, stack: list[_Inside]) -> int:
         """Enter and leave namespaces as macros like LIB_NAMESPACE_BEGIN do; skip past them."""
         if self.code.find(b"NAMESPACE", start, end) < 0:
             return start
         for use in _NAMESPACE_MACRO.finditer(self.code, start, end):
-            if body := self._namespace_text(use[1].decode(), (use[2] or b"").decode(), stack[-1]):
+            if body := self._namespace_text(
+                use[1].decode(), (use[2] or b"").decode(), stack[-1].namespace
+            ):
                 start = use.end()
                 for piece in body.split(b"{")[:-1]:
                     self._enter(stack, _OPENS.search(piece.strip()), use.start(), start)
@@ -165,18 +168,18 @@ class TopLevel:
                 return words
         return []
 
-    def namespace_at(self, offset: int) -> Namespace:
+    def _inside(self, offset: int) -> _Inside:
         return self._current[bisect_right(self._changes, offset) - 1]
 
+    def namespace_at(self, offset: int) -> Namespace:
+        return self._inside(offset).namespace
+
     def is_global(self, offset: int) -> bool:
-        """Whether a place is in no namespace at all, not even an unnamed or an inline one."""
-        openings = (opening for opening in self._unnamed if opening < offset)
-        return not self.namespace_at(offset) and all(
-            syntax.closing(self.code, opening) <= offset for opening in openings
-        )
+        """Return whether a place is in no namespace at all, not even an unnamed or inline one."""
+        return self._inside(offset).is_global
 
     def is_in_unnamed_namespace(self, offset: int) -> bool:
-        return any(start <= offset < end for start, end, _ in self._unnamed)
+        return self._inside(offset).is_unnamed
 
     def statement_at(self, offset: int) -> Statement | None:
         index = bisect_right(self._starts, offset) - 1
