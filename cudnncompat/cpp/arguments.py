@@ -80,6 +80,23 @@ def looks_like_macro(name: str) -> bool:
 def enclosing_calls(tree: Tree, offset: int) -> Iterator[Call]:
     """The parentheses around an offset in code or in a macro's body, from the innermost."""
     code, start, _ = _surroundings(tree, offset)
+    return calls_around(code, start, offset)
+
+
+def has_directive_in_call(tree: Tree) -> bool:
+    """Whether some directive stands between parentheses."""
+    depth = done = 0
+    for directive in tree.directives:
+        between = tree.code[done : directive.start]
+        depth += between.count(b"(") - between.count(b")")
+        done = directive.end
+        if depth > 0:
+            return True
+    return False
+
+
+def calls_around(code: bytes, start: int, offset: int) -> Iterator[Call]:
+    """The parentheses of masked code that open after `start` and are still open at an offset."""
     depth = commas = 0
     for mark in _PUNCTUATION.finditer(code[start:offset][::-1]):
         if mark[0] == b",":

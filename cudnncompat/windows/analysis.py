@@ -38,24 +38,24 @@ class PlatformUnits:
     """A project's translation units, each as Windows compiles it and as Linux does."""
 
     def __init__(self, index: NameIndex, compilers: Compilers) -> None:
-        self._units = Units(index)
+        self.any_platform = Units(index)
         self._compilers = compilers
-        self.includes = self._units.includes
+        self.includes = self.any_platform.includes
 
     @memoized
     def get(self, root: str, windows: bool) -> Unit:
-        return Unit(self._units, root, self._builds(root, windows))
+        return Unit(self.any_platform, root, self._builds(root, windows))
 
     @memoized
     def alone(self, path: str) -> Unit:
         """Return a file without its includes, for a first look."""
-        return Unit(self._units, path, self._builds(path, True), follow=False)
+        return Unit(self.any_platform, path, self._builds(path, True), follow=False)
 
     def compiling(
         self, loc: Location, windows: bool = True, among: frozenset[str] | None = None
     ) -> Iterator[Unit]:
         """Yield the units that compile a place: real ones first, then lone headers."""
-        roots = self._units.index.roots(loc.home.layout.path)
+        roots = self.any_platform.index.roots(loc.home.layout.path)
         roots = roots if among is None else roots & among
         for root in sorted(roots, key=real_units_first):
             unit = self.get(root, windows)

@@ -78,8 +78,8 @@ def _is_supplied(analysis: Analysis, name: str, root: str, kind: str) -> bool:
         return True
     if kind != "macro" and any(_declares(analysis, name, path, kind) for path in paths):
         return True
-    templates = map(analysis.index.project.data, _templates_of(analysis, root))
-    if any(list(find_word(data, name)) for data in templates):
+    templates = map(analysis.index.project.readable_tree, _templates_of(analysis, root))
+    if any(not tree or list(find_word(tree.without_text, name)) for tree in templates):
         return True
     stated = analysis.settings.defines.get(name) is not None
     return stated or bool(

@@ -7,6 +7,7 @@ from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._shared import analysis_of, is_dead
 from cudnncompat.cpp.arguments import Fate, fate_of
 from cudnncompat.cpp.inference import TypeReader
+from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import directive_at, with_macros
 from cudnncompat.edit import Patch, Splice
@@ -53,13 +54,19 @@ class WindowsCode:
     def fate(self, start: int, end: int) -> Fate:
         return fate_of(self.file.tree, start, end, self.macros)
 
+    @cached_property
+    def cpp(self) -> CppFile:
+        """The model of the file, with the `#if` branches that Windows takes."""
+        return CppFile(self.analysis.units.any_platform, self.file.path, {})
+
     def location(self, offset: int) -> Location | None:
         """The parsed token at an offset, unless it is in a macro's body."""
-        layout = self.analysis.index.layout(self.file.path)
-        if not layout or layout.code[offset] != self.text[offset]:
-            return None
-        found = self.analysis.index.location(layout, offset)
-        return found if found and found.node else None
+        return None if directive_at(self.file.tree, offset) else self.token(offset)
+
+    def token(self, offset: int) -> Location | None:
+        """The parsed token that starts at an offset, in code or in a macro's body."""
+        found = self.cpp.at(offset)
+        return found if found and found.start == offset else None
 
     @cached_property
     def types(self) -> TypeReader:

@@ -1,6 +1,5 @@
 """`windows-alternative-token`: `and`, `or` and `not`, which MSVC does not know by default."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -24,15 +23,15 @@ def run(file: File) -> Iterator[Problem]:
     code = file.shared(WindowsCode)
     if (code.analysis.flags.standard(file.path) or 0) >= 20:
         return
-    for name, start, end in (*code.find(_OPERATORS), *_in_conditions(code)):
+    in_code = (found for found in code.find(_OPERATORS) if _is_operator(code, *found[:2]))
+    for name, start, end in (*in_code, *_in_conditions(code)):
         operator = _OPERATORS[name]
         # `not x` becomes `!x`. Beside other punctuation the operator could join a longer one.
         stop = end + (
             len(operator) == 1 and name in ("not", "compl") and code.data[end : end + 1] == b" "
         )
-        joins = re.search(
-            rb"[-+*/%&|^<>=]", code.data[max(start - 1, 0) : start] + code.data[stop : stop + 1]
-        )
+        beside = code.data[max(start - 1, 0) : start] + code.data[stop : stop + 1]
+        joins = any(byte in b"-+*/%&|^<>=" for byte in beside)
         patch = code.patch(f"write {operator}", Splice(start, stop, operator.encode()))
         directive = directive_at(file.tree, start)
         yield from code.report(
@@ -44,6 +43,13 @@ def run(file: File) -> Iterator[Problem]:
             symbol=name,
             at=directive.start - 1 if directive and directive.name != "define" else start,
         )
+
+
+def _is_operator(code: WindowsCode, name: str, start: int) -> bool:
+    """Whether the word has operands. Otherwise it is a name to be pasted, or prose."""
+    token = code.token(start)
+    use = token.parent if token and token.kind == name else None
+    return bool(use and use.kind.endswith(("_expression", "operator_name")))
 
 
 def _in_conditions(code: WindowsCode) -> Iterator[tuple[str, int, int]]:
@@ -58,7 +64,9 @@ def _in_conditions(code: WindowsCode) -> Iterator[tuple[str, int, int]]:
 
 def _fails(analysis: Analysis, name: str, unit: Compiled) -> bool:
     flags = analysis.flags
-    cured = flags.is_strict(unit.root) or flags.mentions(r"iso646|[-/]Za\b", unit.root)
+    cured = flags.is_strict(unit.root) or flags.mentions(
+        r"iso646|[-/]Za\b|fno-operator-names", unit.root
+    )
     return not (unit.is_c or cured or is_supplied(analysis, name, unit))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
@@ -21,7 +22,9 @@ from cudnncompat.windows.compilers import table
 from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import is_supplied
 
-_ARRAY = rb"\[(?!\s*[\[\]])[^\[\]{};]*[a-z][^\[\]{};]*\]\s*(?:\[[^\[\]{};]*\]\s*)*;"
+# The bounds at the end of a statement, if one of them has a lower-case name.
+_BOUND = rb"[^\[\]{};]*"
+_ARRAY = re.compile(rb"\[(?:%s\]\s*\[)*?%s[a-z]%s\]\s*(?:\[%s\]\s*)*;" % ((_BOUND,) * 4))
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -53,8 +56,15 @@ def _matches(code: WindowsCode, row: dict[str, Any]) -> Iterator[tuple[str, int,
         yield from code.find(row["words"].split())
     elif re.search(row["hint"].encode(), code.data):
         for found in re.finditer(row["pattern"].encode(), code.text):
-            if code.is_code(*found.span(1)):
+            if code.is_code(*found.span(1)) and _is_under(code, found.end(1) - 1, row):
                 yield found[1].decode("latin-1"), *found.span(1)
+
+
+def _is_under(code: WindowsCode, offset: int, row: dict[str, Any]) -> bool:
+    """Whether a token lies under the syntax nodes that a row names, from the innermost."""
+    wanted = row.get("nodes", "").split()
+    token = code.token(offset) if wanted else None
+    return [node.type for _, node in token.around[: len(wanted)]] == wanted if token else not wanted
 
 
 def _fails(analysis: Analysis, row: dict[str, Any], name: str, unit: Compiled) -> bool:
@@ -84,31 +94,22 @@ def _directives(code: WindowsCode) -> Iterator[Problem]:
 
 
 def _variable_length_arrays(code: WindowsCode) -> Iterator[Problem]:
-    if not re.search(_ARRAY, code.data):
-        return
-    for found in re.finditer(_ARRAY, code.text):
+    for found in _ARRAY.finditer(code.text) if _ARRAY.search(code.data) else ():
         name = word_before(code.text, found.start())
         start = code.text.rfind(name, 0, found.start())
         if not name or not is_declared_at(code.text, start, found.start()):
             continue
         # There are no arrays of references, so `archive & items[n];` is an expression.
         loc = None if before(code.text, start).endswith(b"&") else code.location(start)
-        node = loc.node if loc else None
-        while (
-            loc
-            and loc.functions
-            and node
-            and (node := node.parent)
-            and node.type == "array_declarator"
-        ):
-            size = node.child_by_field_name("size")
-            if size and is_run_time_value(loc.at(size)):
-                message = (
-                    f"MSVC refuses the variable-length array '{name.decode()}' (error C2131); "
-                    "use std::vector, or a constant size"
-                )
-                yield from code.report(start, start + len(name), message)
-                break
+        around = loc.around if loc and loc.function else []
+        arrays = takewhile(lambda pair: pair[1].type == "array_declarator", around)
+        sizes = (where.at(node).field("size") for where, node in arrays)
+        if any(size and is_run_time_value(size) for size in sizes):
+            message = (
+                f"MSVC refuses the variable-length array '{name.decode()}' (error C2131); "
+                "use std::vector, or a constant size"
+            )
+            yield from code.report(start, start + len(name), message)
 
 
 _BEFORE = """\

@@ -3,31 +3,21 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.cpp import syntax
-from cudnncompat.cpp.arguments import enclosing_calls
+from cudnncompat.cpp.arguments import looks_like_macro
 from cudnncompat.cpp.scopes import Location, is_reference, text
-from cudnncompat.cpp.source_text import (
-    before,
-    directive_at,
-    is_member,
-    word_before,
-)
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.outline import DEFINITION
-from cudnncompat.text import find_word
+from cudnncompat.text import find_word, words_in
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.device import on_device
+from cudnncompat.windows.device import marks_device, on_device
 from cudnncompat.windows.supplied import files_of
 
-if TYPE_CHECKING:
-    pass
-
+# These only pick the places that are worth a parse.
 _LOCAL = re.compile(rb"constexpr\b[\w\s:<>]*?\b(\w+)\s*[={]")
 _LAMBDA = re.compile(rb"\[[&=\w\s,]*\]\s*(?:\([^()]*\)[\w\s:<>-]*)?\{")
 _WHY = "MSVC's older lambda parser"
@@ -49,24 +39,25 @@ def _fails(analysis: Analysis, unit: Compiled) -> bool:
 
 
 def _locals(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterator[Problem]:
+    layout = code.analysis.index.layout(code.file.path)
     for found in _LOCAL.finditer(code.text):
-        if word_before(code.text, found.start()) in (b"static", b"if") or b"static" in found[0]:
+        statement = layout.statement_at(found.start()) if layout else None
+        lambda_ = statement and _LAMBDA.search(code.text, found.end(), statement.end)
+        if not statement or not lambda_ or found[1] not in code.text[lambda_.end() : statement.end]:
             continue
-        block = code.text[found.end() : _block_end(code.text, found.start())]
-        lambda_ = _LAMBDA.search(block)
-        for at in find_word(block, found[1], lambda_.end()) if lambda_ else ():
-            loc, name = code.location(found.end() + at), found[1].decode()
-            if not loc or not is_reference(loc) or is_member(code.text, loc.offset):
-                continue
-            if [declared.loc.offset for declared in loc.local(name)] != [found.start(1)]:
-                continue
-            declared = loc.local(name)[0].loc
-            if declared.functions and (error := _error(code, loc, name, declared.offset)):
+        declared = code.location(found.start(1))
+        declaration = declared and declared.function and declared.enclosing("declaration")
+        if not declared or not declaration or "static" in (p.text for p in declaration.children):
+            continue
+        name = declared.text
+        uses = [loc for loc in _uses(code, name, found.end(), statement.end) if _is(loc, declared)]
+        for loc in uses:
+            if error := _error(code, loc, name, declared.offset):
                 yield from code.report(
-                    loc.offset,
-                    loc.offset + len(name),
+                    loc.start,
+                    loc.end,
                     f"{error}; make '{name}' static constexpr",
-                    _make_static(code, declared, found.start(), block),
+                    _make_static(code, declaration, found.start(), uses),
                     fails=fails,
                     symbol=name,
                     related=[
@@ -75,19 +66,24 @@ def _locals(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterator[Pr
                 )
 
 
-def _block_end(code: bytes, offset: int) -> int:
-    """Where the braces around an offset close."""
-    return offset + syntax.closing(b"{" + code[offset : offset + 50_000], 0) - 1
+def _uses(code: WindowsCode, name: str, start: int, end: int) -> Iterator[Location]:
+    tokens = map(code.location, find_word(code.text, name, start, end))
+    return (loc for loc in tokens if loc and is_reference(loc) and not loc.is_member)
+
+
+def _is(use: Location, declared: Location) -> bool:
+    return [found.loc for found in use.local(use.text)] == [declared]
 
 
 def _error(code: WindowsCode, loc: Location, name: str, declared: int) -> str | None:
     """What MSVC says of a use inside the lambdas that start after the declaration."""
-    lambdas = [node for at, node in loc.functions if at.at(node).offset > declared]
-    if not lambdas or any(node.type != "lambda_expression" for node in lambdas):
+    lambdas = [each.loc for each in loc.enclosing_functions() if each.loc.start > declared]
+    if not lambdas or any(each.kind != "lambda_expression" for each in lambdas):
         return None
     if on_device(code.analysis, loc):
         return None
-    captures = [re.findall(r"\w+|[&=](?=\s*[,\]])", text(node.children[0])) for node in lambdas]
+    lists = (each.field("captures") for each in lambdas)
+    captures = [{part.text for part in listed.children} for listed in lists if listed]
     if any({"&", "=", name}.isdisjoint(captured) for captured in captures):
         return f"{_WHY} wants '{name}' captured (error C3493)" if _is_evaluated(loc) else None
     return (
@@ -112,23 +108,23 @@ def _needs_constant(loc: Location) -> bool:
     return False
 
 
-def _make_static(code: WindowsCode, declared: Location, keyword: int, block: bytes) -> Patch | None:
-    """A constexpr function cannot have a static variable, and no lambda can capture one by name."""
-    assert declared.node
-    [(at, function), *outer] = declared.functions
-    head = code.text[at.at(function).offset : keyword].partition(b"{")[0]
-    if (
-        outer
-        or function.type != "function_definition"
-        or re.search(rb"const(?:expr|eval)|\b[A-Z_]{4,}\b", head)
-    ):
+def _make_static(
+    code: WindowsCode, declaration: Location, keyword: int, uses: list[Location]
+) -> Patch | None:
+    """Only in a plain function, whose lambdas are plain too and do not capture it by name.
+
+    A constexpr function cannot have a static variable, and device code cannot read the host's.
+    """
+    [function, *outer] = declaration.enclosing_functions()
+    if outer or not function.name or declaration.start != keyword:
         return None
-    if any(
-        next(find_word(found[0], text(declared.node)), None)
-        for found in re.finditer(rb"\[[^\[\]]*\]\s*[({m]", block)
-    ):
-        return None
-    if not re.search(rb"[;{}]$", before(code.text, keyword)):
+    functions = {each.loc: each for use in uses for each in use.enclosing_functions()}
+    heads = (words_in(code.text[slice(*each.head)]) for each in functions.values())
+    for words in heads:
+        is_constant = not words.isdisjoint(("constexpr", "consteval"))
+        if is_constant or marks_device(code.analysis, words) or any(map(looks_like_macro, words)):
+            return None
+    if any(use.enclosing("lambda_capture_specifier") for use in uses):
         return None
     return code.patch("make it static", Splice(keyword, keyword, b"static "))
 
@@ -142,40 +138,29 @@ def _declaring_macros(analysis: Analysis) -> list[str]:
 
 def _from_macros(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterator[Problem]:
     """`BOOL_SWITCH(flag, kFlag, [&] { ... })`, where the macro declares `constexpr bool kFlag`."""
-    for macro, start, end in code.find(_declaring_macros(code.analysis)):
+    for macro, start, _ in code.find(_declaring_macros(code.analysis)):
         site = _declaring_site(code, macro)
-        call = re.compile(rb"\s*\(").match(code.text, end)
-        if not site or not call or directive_at(code.file.tree, start):
+        token = code.location(start) if site else None
+        call = token.call if token else None
+        if not site or not call:
             continue
         path, numbers = site
-        closing = syntax.closing(code.text, call.end() - 1)
-        if not (lambda_ := _LAMBDA.search(code.text, call.end(), closing)):
+        lambdas = (part for part in call.walk() if part.kind == "lambda_expression")
+        if not (lambda_ := next(lambdas, None)):
             continue
-        for argument in re.compile(rb"(?<=[(,])\s*(\w+)\s*(?=,)").finditer(
-            code.text, call.end(), lambda_.start()
-        ):
-            inner = next(enclosing_calls(code.file.tree, argument.start(1)), None)
-            if not inner or inner.name != macro or inner.argument not in numbers:
-                continue
-            name = argument[1].decode()
-            for at in find_word(code.text, name, lambda_.end(), closing):
-                loc = code.location(at)
-                if loc and _needs_constant(loc) and not on_device(code.analysis, loc):
-                    define = code.file.context.project.tree(path).changes[macro][0]
+        define = code.file.context.project.tree(path).changes[macro][0]
+        cure = Place(path, define.body - 1, f"make the constant in {macro} static constexpr")
+        for name in (given.text for n, given in enumerate(call.arguments) if n in numbers):
+            for loc in _uses(code, name, lambda_.start, call.end):
+                if _needs_constant(loc) and not on_device(code.analysis, loc):
                     yield from code.report(
-                        at,
-                        at + len(name),
+                        loc.start,
+                        loc.end,
                         f"{_WHY} may not take '{name}' for a constant (error C2975, C2131); "
                         f"make it static constexpr in {macro}",
                         fails=fails,
                         symbol=macro,
-                        related=[
-                            Place(
-                                path,
-                                define.body - 1,
-                                f"make the constant in {macro} static constexpr",
-                            )
-                        ],
+                        related=[cure],
                     )
 
 

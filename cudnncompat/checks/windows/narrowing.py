@@ -16,7 +16,7 @@ from cudnncompat.cpp.source_text import (
 from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.clang.diagnostics import Diagnostic
-from cudnncompat.windows.compilers import library
+from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import includes
 
@@ -56,7 +56,7 @@ def _lists(code: WindowsCode) -> Iterator[tuple[int, str]]:
         is_part = re.search(rb"(?:unsigned|long|short|->|[^:]:)$", before(code.text, found.start()))
         if not is_part:
             yield found.end() - 1, "unsigned" if target == "dim3" else target
-    if includes(code.analysis, code.file.path, "torch/ ATen/"):
+    if includes(code.analysis, code.file.path, table("library")["tensor-headers"]):
         for _, start, end in code.find(sorted(library("take-shapes") - {"resize"})):
             call = re.compile(rb"\s*\(\s*\{").match(code.text, end)
             if call and before(code.text, start).endswith((b".", b"at::", b"torch::")):

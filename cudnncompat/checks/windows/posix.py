@@ -6,7 +6,6 @@ from functools import partial
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp.source_text import (
-    before,
     is_declared_at,
     is_member,
     next_byte,
@@ -17,6 +16,8 @@ from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
 from cudnncompat.windows.supplied import is_declared_anywhere, is_supplied
+
+_TYPED = ("declaration", "definition", "type_descriptor", "for_range_loop")
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -77,12 +78,11 @@ def _lacks(analysis: Analysis, name: str, kind: str, unit: Compiled) -> bool:
 def _respell(code: WindowsCode, name: str, start: int, end: int) -> Patch | None:
     """Only where the name must be glibc's, and the new spelling needs no header."""
     instead = table("posix")["types"].get(name, "")
-    if not instead.startswith("unsigned") or before(code.text, start).endswith(b"::"):
-        return None
-    # Two words cannot start `uint(x)` or `uint{x}`.
-    if next_byte(code.text, end) in b"({" or is_declared_anywhere(
-        code.analysis, name, code.file.path
-    ):
+    token = code.token(start) if instead.startswith("unsigned") else None
+    holder = token.parent if token else None
+    # Two words can be the type in a declaration or in `(uint)x`, but cannot start `uint(x)`.
+    is_type = holder and holder.field("type") == token and holder.kind.endswith(_TYPED)
+    if not is_type or is_declared_anywhere(code.analysis, name, code.file.path):
         return None
     return code.patch(f"write {instead}", Splice(start, end, instead.encode()))
 

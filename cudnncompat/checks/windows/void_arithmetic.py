@@ -12,7 +12,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.compilers import library
+from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.supplied import files_of, includes
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _is_void_pointer(code: WindowsCode, loc: Location, name: str) -> bool:
         rf"[.>]\s*{name}\s*\(\s*\)$", text(loc.node)
     ):
         return False
-    return includes(code.analysis, code.file.path, "torch/ ATen/")
+    return includes(code.analysis, code.file.path, table("library")["tensor-headers"])
 
 
 def _cast(code: WindowsCode, loc: Location, name: str) -> Patch | None:
