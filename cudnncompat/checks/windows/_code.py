@@ -44,12 +44,13 @@ class WindowsCode:
                         yield name, start, start + len(name)
 
     def is_code(self, start: int, end: int) -> bool:
-        """False for a macro's parameter, and for a token that is only quoted or pasted."""
+        """False for a macro's parameter, and for a token that a macro may drop, quote or paste."""
         if define := directive_at(self.file.tree, start):
             parameters = Definition.of(define, self.data).parameters or ()
             if self.text[start:end].decode("latin-1") in parameters:
                 return False
-        return bool(self.fate(start, end) & (Fate.EVALUATED | Fate.QUALIFIED))
+        fate = self.fate(start, end)
+        return Fate.DROPPED not in fate or Fate.QUALIFIED in fate
 
     def fate(self, start: int, end: int) -> Fate:
         return fate_of(self.file.tree, start, end, self.macros)

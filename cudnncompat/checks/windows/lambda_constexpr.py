@@ -116,7 +116,8 @@ def _make_static(
     A constexpr function cannot have a static variable, and device code cannot read the host's.
     """
     [function, *outer] = declaration.enclosing_functions()
-    if outer or not function.name or declaration.start != keyword:
+    is_sound = function.loc.node and not function.loc.node.has_error
+    if outer or not function.name or not is_sound or declaration.start != keyword:
         return None
     functions = {each.loc: each for use in uses for each in use.enclosing_functions()}
     heads = (words_in(code.text[slice(*each.head)]) for each in functions.values())
