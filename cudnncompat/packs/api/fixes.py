@@ -16,19 +16,23 @@ _KEYS = (
     "after",
     "caution",
     "portable",
+    "types",
+    "constructed",
+    "passed-to",
+    "returns",
+    "unless-used",
+    "together",
     "not-under",
 )
 _OLD = re.compile(r"([\w:./]+)(?:([(<])((?:\$\d(?:, \$\d)*|\$\*)?)[)>])?")
 
 
 class Rewrite(NamedTuple):
-    """A replacement for `name`, in which `$1` is the first argument and `$*` all of them.
+    """One row of a fix table: write `new` in place of `name`, under the row's conditions.
 
-    `bracket` is `(` or `<` if the arguments are replaced too, and `arity` how many there must be.
-    `when` has a regular expression for some of them. `new` works from the release `since` on, and
-    with `portable` also where the code is translated for another platform. It is wrong under a
-    condition that depends on the variable `not_under`, and in a project whose sources match one
-    of `unless`.
+    `bracket` is `(` or `<` if the arguments are replaced too, and `arity` is how many there must
+    be. A row that `is_advice` shows in messages, but is never applied. The other fields are the
+    row's keys.
     """
 
     name: str
@@ -42,7 +46,13 @@ class Rewrite(NamedTuple):
     after: str = ""
     caution: str = ""
     portable: bool = True
-    not_under: str = ""
+    types: tuple[tuple[int, tuple[str, ...]], ...] = ()
+    constructed: bool = False
+    passed_to: tuple[str, ...] = ()
+    returns: int = 0
+    unless_used: tuple[str, ...] = ()
+    together: str = ""
+    is_advice: bool = False
     unless: tuple[re.Pattern[bytes], ...] = ()
 
 
@@ -82,12 +92,14 @@ def _rewrite(table: Table) -> Rewrite:
     if (language := table.get("language", str, "")) not in ("", "c", "c++"):
         raise table.fail(f"'language' of '{old}' must be \"c\" or \"c++\"")
     after, tests = table.get("after", str, ""), table.table("when")
-    numbers = [*re.findall(r"\$([1-9])", new), *tests.values]
-    if not after and not all(n.isdecimal() and 0 < int(n) <= (count or 0) for n in numbers):
+    types, returns = table.table("types"), table.get("returns", int, 0)
+    numbers = [*re.findall(r"\$([1-9])", "" if after else new), *tests.values, *types.values]
+    numbers += [str(returns)] if returns else []
+    if not all(n.isdecimal() and 0 < int(n) <= (count or 0) for n in numbers):
         raise table.fail(f"the fix of '{old}' names an argument that it does not have")
     try:
         when = tuple((int(n), re.compile(tests.need(n, str))) for n in tests.values)
-    except (re.error, ValueError) as error:
+    except re.error as error:
         raise table.fail(f"'when' of '{old}': {error}") from None
     return Rewrite(
         name,
@@ -101,5 +113,13 @@ def _rewrite(table: Table) -> Rewrite:
         after,
         table.get("caution", str, ""),
         table.get("portable", bool, True),
-        table.get("not-under", str, ""),
+        tuple((int(n), types.strings(n)) for n in types.values),
+        table.get("constructed", bool, False),
+        table.strings("passed-to"),
+        returns,
+        table.strings("unless-used"),
+        # Two spellings of one template must stay one type.
+        table.get("together", str, name if bracket == "<" and new else ""),
+        # `not-under` cannot be proved, and a base class may give names that the row does not list.
+        "not-under" in table.values or not (new or "unless-used" in table.values),
     )
