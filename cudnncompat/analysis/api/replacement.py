@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability, Use
-from cudnncompat.analysis.api.code import Code, Span
 from cudnncompat.analysis.api.lookup import Mention
-from cudnncompat.analysis.api.mentions import is_member
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.releases import Cause
 from cudnncompat.analysis.api.targets import last_word
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.scopes import Location
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.version_set import FIRST
 from cudnncompat.solver.space import FALSE
@@ -18,16 +18,21 @@ _BY_VERSION = (Cause.REMOVED, Cause.CHANGED)
 
 
 class Replacement(NamedTuple):
-    """`text` stands for the tokens in `span`; where `guard` is not empty, only if that holds."""
+    """A row of a fix table, filled in for one use: `text` replaces the bytes `start` to `end`.
+
+    `name` is the last word of the old name, and `arguments` are those that the row matched.
+    """
 
     rewrite: Rewrite
-    span: Span
+    name: Location
+    arguments: list[Location]
+    start: int
+    end: int
     text: bytes
-    guard: str
 
 
 def rewrites_of(api: Availability, name: str) -> list[Rewrite]:
-    """Those in the data, or for a macro that always stood for one other name, that name."""
+    """Return a name's rows. A macro that always stood for one other name needs none in the data."""
     fixes = api.target.api.fixes
     if name in fixes.rewrites or name in fixes.advice or name not in api.target.api.table.kinds:
         return fixes.rewrites.get(name, [])
@@ -35,98 +40,66 @@ def rewrites_of(api: Availability, name: str) -> list[Rewrite]:
     return [Rewrite(name, alias) for alias in aliases if alias and len(aliases) == 1]
 
 
+def name_of(api: Availability, mention: Mention) -> Location | None:
+    """Return the node of a mention's last word; None if the parser did not read it as a name."""
+    name = cpp_file(api.sources.project, mention.path).at(mention.span[1] - 1)
+    return name if name and name.text == last_word(mention.name) else None
+
+
+def source_of(loc: Location) -> bytes:
+    """Return a node as it is written, with its comments and literals."""
+    return loc.layout.tree.data[loc.start : loc.end]
+
+
 def suited(api: Availability, mention: Mention) -> Replacement | None:
-    """The first rewrite that fits how a name is used, with its arguments filled in."""
-    code, opener = mention.code, mention.last + 1
-    is_c = api.sources.is_c(code.path)
-    for rewrite in rewrites_of(api, mention.name):
-        if rewrite.language not in ("", "c" if is_c else "c++"):
+    """Return the first row that matches how a name is used. Its conditions are not yet checked."""
+    rewrites, is_c = rewrites_of(api, mention.name), api.sources.is_c(mention.path)
+    name = name_of(api, mention) if rewrites else None
+    for rewrite in rewrites:
+        whole = name and _matched(name, rewrite)
+        if not name or not whole or rewrite.language not in ("", "c" if is_c else "c++"):
             continue
-        text = rewrite.new.replace("$null", "NULL" if is_c else "nullptr").encode()
-        if not rewrite.bracket:
-            return Replacement(rewrite, (mention.first, opener), text, "")
-        is_call = rewrite.bracket == "("
-        spans = api.lookup.arguments(code, opener) if is_call else code.arguments(opener)
-        closer = code.partners.get(opener) if is_call else code.other_angle(opener)
-        if code[opener] != rewrite.bracket or closer is None:
-            continue
-        values = {b"*": code.tree.data[code.end(opener) : code.starts[closer]]}
-        if rewrite.arity is not None:
-            if spans is None or len(spans) != rewrite.arity:
-                continue
-            values = {b"%d" % number: code.text(span) for number, span in enumerate(spans, 1)}
+        arguments = whole.arguments if rewrite.bracket else []
+        values = {b"%d" % n: source_of(each) for n, each in enumerate(arguments, 1)}
+        if listed := whole.field("arguments"):
+            values[b"*"] = source_of(listed)[1:-1]
         if all(test.fullmatch(values[b"%d" % n].decode("latin-1")) for n, test in rewrite.when):
-            return Replacement(rewrite, (mention.first, closer + 1), _filled(text, values), "")
+            text = rewrite.new.replace("$null", "NULL" if is_c else "nullptr").encode()
+            text = text if rewrite.after else _filled(text, values)
+            return Replacement(rewrite, name, arguments, mention.span[0], whole.end, text)
     return None
+
+
+def _matched(name: Location, rewrite: Rewrite) -> Location | None:
+    """Return the node that a row's `old` matches: the name, its call or its template's use."""
+    if not rewrite.bracket:
+        return name
+    whole = name.call if rewrite.bracket == "(" else name.parent
+    listed = whole.field("arguments") if whole else None
+    if not whole or not whole.node or not listed or listed.text[:1] != rewrite.bracket:
+        return None
+    # In `name<T>(x)`, a row for `name($1)` would lose the `<T>`.
+    if whole.node.has_error or whole.layout.tree.without_text[name.end : listed.start].strip():
+        return None
+    arguments = whole.arguments
+    is_counted = len(arguments) == rewrite.arity and all(map(_is_one_argument, arguments))
+    return whole if is_counted or rewrite.arity is None else None
+
+
+def _is_one_argument(argument: Location) -> bool:
+    """Whether no macro or parameter pack can turn an argument into several, or none."""
+    sites = argument.layout.macros.sites((argument.field("function") or argument).text)
+    bodies = [site.definition.body for site in sites if site.definition]
+    is_pack = argument.kind == "parameter_pack_expansion" or argument.text == "__VA_ARGS__"
+    return not is_pack and all(body and {",", "__VA_ARGS__"}.isdisjoint(body) for body in bodies)
 
 
 def _filled(template: bytes, values: dict[bytes, bytes]) -> bytes:
     return re.sub(rb"\$([\d*])", lambda match: values[match[1]], template)
 
 
-def replacement(api: Availability, use: Use) -> Replacement | None:
-    """The fix for a use, if it is sure to compile in every supported build."""
-    mention = use.mention
-    found = suited(api, mention) if mention and mention.is_certain else None
-    if not mention or not found or not _can_replace(api, mention, found):
-        return None
-    code = mention.code
-    guard = guard_for(api, use, found.rewrite, code.path, code.starts[mention.last])
-    if guard is None or (guard and code.macro):
-        return None
-    # The project may have a function with the new name in a namespace of its own.
-    new = re.match(rb"\w*", found.text)
-    word = new[0].decode() if new and not is_member(code, mention.last) else ""
-    if word and (code[mention.first] == "::" or api.lookup.types.is_declared(code.path, word)):
-        found = found._replace(text=b"::" + found.text)
-    return found._replace(guard=guard)
-
-
-def _can_replace(api: Availability, mention: Mention, found: Replacement) -> bool:
-    code, (first, stop) = mention.code, found.span
-    before = code[first - 1]
-    # As in `PREFIX cub::Max` or `WRAP(ns)::cub::Max`, where a macro adds a namespace.
-    is_prefixed = "::" in mention.name and (
-        (before.isupper() and before.isidentifier()) or (before == ")" and code[first] == "::")
-    )
-    # The new form spells out the arguments, and would lose a comment between them.
-    start, end = code.starts[first], code.end(stop - 1)
-    comments = [code.tree.data[a:b] for a, b in code.tree.comments if start < a < end]
-    loses_comment = any(comment not in found.text for comment in comments)
-    is_hidden = any(word in code.parameters for word in re.findall(r"\w+", found.rewrite.new))
-    # The project may specialise a template for the new form too.
-    head = code.words[code.statement_start(first) : first]
-    is_specialised = head[:1] == ["template"] and {":", "="}.isdisjoint(head)
-    is_divergent = _is_conditional_on(code, first, found.rewrite.not_under)
-    return not (
-        is_divergent
-        or before == "using"
-        or is_specialised
-        or is_prefixed
-        or loses_comment
-        or is_hidden
-    )
-
-
-def _is_conditional_on(code: Code, index: int, variable: str) -> bool:
-    """Whether a token is in an `if` or a loop that tests a variable, or one computed from it."""
-    derived = {variable}
-    assigned = ""
-    for at in range(index) if variable in code.places else ():
-        if code[at] in ("=", ";", "{", "}"):
-            assigned = code[at - 1] if code[at] == "=" else ""
-        elif assigned and code[at] in derived:
-            derived.add(assigned)
-    starts = [code.statement_start(n) for n in (index, *code.enclosing(index))]
-    # An `else` is taken by those that its `if`, which is out of sight here, left.
-    if variable in code.places and any(code[n] == "else" for n in starts):
-        return True
-    tests = (n + 1 for n in starts if code[n] in ("if", "while", "for", "switch"))
-    return any(not derived.isdisjoint(code.words[n : code.partners.get(n, n)]) for n in tests)
-
-
 def guard_for(api: Availability, use: Use, rewrite: Rewrite, path: str, at: int) -> str | None:
-    """The condition under which to use the new form: empty for always, None if none would do."""
+    """Return the `#if` condition for the new form: empty if it needs none, None if none will do."""
     space, releases, target = api.space, api.releases, api.target
     samples = target.api.table.samples
     old = [sample for sample in samples if any(sample in f.releases for f in use.accepted)]

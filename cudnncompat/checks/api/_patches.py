@@ -1,192 +1,179 @@
-"""Turns a chosen replacement into edits of the file."""
+"""Turns the replacement for one use into edits of its file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cudnncompat.analysis.api.availability import Availability, Use
-from cudnncompat.analysis.api.code import TOP, Code, Span
+from cudnncompat.analysis.api.conditions import unmet
 from cudnncompat.analysis.api.fields import fill_of
-from cudnncompat.analysis.api.replacement import Replacement, guard_for, replacement, rewrites_of
-from cudnncompat.checks.rule import File
+from cudnncompat.analysis.api.replacement import (
+    Replacement,
+    guard_for,
+    rewrites_of,
+    source_of,
+    suited,
+)
+from cudnncompat.checks.api._includes import guarded, includes, tests
+from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Patch, Splice
-from cudnncompat.memo import memoized
-from cudnncompat.preprocessor.tree import Arm
-from cudnncompat.project.project import Project
+from cudnncompat.preprocessor.tree import Tree
 
 _MOST_LINES_TWICE = 12
-_TYPEDEFS = re.compile(rb"(?:result|argument)_type|\bnot[12]\b")
 _LINE_END = re.compile(rb"\r\n?|\n")
+_STATEMENTS = ("_statement", "_loop", "declaration", "_definition")
 
 
-def patch_for(file: File, api: Availability, use: Use, others: Sequence[Use]) -> Patch | None:
-    """The fix for a use. A field's is shared with the `others` that read the same field."""
-    rewrites = rewrites_of(api, use.name)
-    if not rewrites or _is_matched(api.sources.project, rewrites[0].unless):
-        return None
-    if not use.mention:
+def patch_for(api: Availability, path: str, use: Use, others: Sequence[Use] = ()) -> Patch | str:
+    """Return the fix for a use in a file, or else why it has none; empty if no row is for it.
+
+    A field's fix is shared with the `others` that read the same field.
+    """
+    rewrites, mention = rewrites_of(api, use.name), use.mention
+    if not rewrites or rewrites[0].is_advice or (mention and mention.path != path):
+        return ""
+    if not mention:
         new = rewrites[0].new
-        is_safe = guard_for(api, use, rewrites[0], file.path, use.start) == ""
-        splices = [Splice(use.start, use.end, new.encode())] if is_safe else None
-        return _patch(f"include {new}", splices)
-    if use.mention.code.path != file.path:
-        return None
-    if rewrites[0].after:
-        return _fetch_field(file, api, use, others)
-    found = replacement(api, use)
-    if not found:
-        return None
-    code = use.mention.code
-    if not found.text:
-        return _patch("remove the base class", _without_base(api, code, found.span))
-    edit = Splice(code.starts[found.span[0]], code.end(found.span[1] - 1), found.text)
-    here = code.tree.arm_at(edit.start)
+        if guard_for(api, use, rewrites[0], path, use.start) != "":
+            return f"not every supported version has {new}"
+        return _patch(f"include {new}", Splice(use.start, use.end, new.encode()))
+    if not mention.is_certain:
+        return "a type that matters is not in sight"
+    if not (found := suited(api, mention)) or found.rewrite.is_advice:
+        return "no replacement is known for this form"
+    if reason := unmet(api, found):
+        return reason
+    if found.rewrite.after:
+        return _fetch_field(api, use, found, others)
+    return _replace(api, use, found) if found.text else _remove_base(found)
+
+
+def _patch(title: str, *splices: Splice) -> Patch:
+    return Patch(title, tuple(sorted(splices)), safe=False)
+
+
+def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
+    name, path = found.name, found.name.path
+    guard = guard_for(api, use, found.rewrite, path, name.start)
+    if guard is None or (guard and (name.is_in_macro or found.rewrite.together)):
+        return "some builds need the old form, and both cannot stand here"
+    title = re.split(r"[(<]", found.rewrite.new)[0]
+    word = "" if name.is_member or title == name.text else title.partition("::")[0]
+    if word in name.layout.macros and api.space.and_(
+        use.builds, api.ownership.builds(path, word, "")
+    ):
+        return f"the project defines {word} as a macro"
+    edit: Splice | None = Splice(found.start, found.end, found.text)
+    is_hidden = word and cpp_file(api.sources.project, path).is_declared(word, name)
+    if is_hidden and api.sources.is_c(path):
+        return f"the project declares {word} itself"
+    is_rooted = name.layout.tree.data.startswith(b"::", found.start) and title != "static_cast"
+    if (is_hidden or is_rooted) and not found.text.startswith(b"::"):
+        edit = Splice(found.start, found.end, b"::" + found.text)
+    here = name.layout.tree.arm_at(found.start)
     # An earlier fix may have put the statement under this guard.
-    is_guarded = here and any(_tests(arm, found.guard) for arm in here.outwards())
-    edited = _both_forms(file, api, code, found, edit) if found.guard and not is_guarded else edit
-    includes = _includes(file, api, use, edit.start, found)
-    title = f"use {re.split(r'[(<]', found.rewrite.new)[0]}"
-    title = f"write both forms under '#if {found.guard}'" if found.guard else title
-    return _patch(title, [*includes, edited] if edited and includes is not None else None)
+    if edit and guard and not (here and any(tests(arm, guard) for arm in here.outwards())):
+        edit = _both_forms(api, name, guard, edit)
+    if not edit:
+        return "the statement cannot be written twice"
+    if (added := includes(api, use, found, guard)) is None:
+        return "there is no place at file scope for the #include that it needs"
+    title = f"write both forms under '#if {guard}'" if guard else f"use {title}"
+    return _patch(title, *added, edit)
 
 
-@memoized
-def _is_matched(project: Project, patterns: tuple[re.Pattern[bytes], ...]) -> bool:
-    sources = map(project.data, project.cpp_files if patterns else ())
-    return any(pattern.search(data) for data in sources for pattern in patterns)
-
-
-def _tests(arm: Arm, guard: str) -> bool:
-    return " ".join(arm.directive.condition) == guard
-
-
-def _patch(title: str, splices: list[Splice] | None) -> Patch | None:
-    return Patch(title, tuple(sorted(splices)), safe=False) if splices else None
-
-
-def _lines(code: Code, start: int, end: int) -> tuple[int, int]:
-    """The whole lines around some bytes. A comment over several lines joins them."""
-    text = code.tree.without_text
+def _lines(tree: Tree, start: int, end: int) -> tuple[int, int]:
+    """Return the whole lines around some bytes. A comment over several lines joins them."""
+    text = tree.without_text
     first = max(text.rfind(b"\n", 0, start), text.rfind(b"\r", 0, start)) + 1
     ending = _LINE_END.search(text, end)
     return first, ending.end() if ending else len(text)
 
 
-def _guarded(file: File, guard: str, new: bytes, old: bytes = b"") -> bytes:
-    """`new` and `old` are whole lines, whose last may lack its ending."""
-    newline = file.source.newline
-    parts = [b"#if " + guard.encode(), new, *([b"#else", old] if old else []), b"#endif"]
-    return b"".join(part.rstrip(b"\r\n") + newline for part in parts)
+def _macro_calls(layout: Layout, offset: int) -> Iterator[int]:
+    """Yield the `(` of each macro's call that is open at an offset. No directive may stand there."""
+    for call in enclosing_calls(layout.tree, offset):
+        if call.name in layout.macros or looks_like_macro(call.name):
+            yield call.opening
 
 
-def _both_forms(
-    file: File, api: Availability, code: Code, found: Replacement, edit: Splice
-) -> Splice | None:
-    """The statement twice. A directive must not stand among a macro's arguments."""
-
-    def macro_calls(index: int) -> list[int]:
-        openers = (n for n in code.enclosing(index) if code[n] == "(")
-        return [n for n in openers if code[n - 1].isupper() or code[n - 1] in api.sources.macros]
-
-    index = min(macro_calls(found.span[0]), default=found.span[0])
-    while code[code.parents[index]] in ("(", "["):
-        index = code.parents[index]
-    stop = max(code.statement_end(index), found.span[1])
-    start, end = _lines(code, code.starts[code.statement_start(index)], code.end(stop - 1))
-    old = code.tree.data[start:end]
-    edges = (index for index in map(code.index_at, (start, end)) if code[index])
-    is_spliced = re.search(rb"\\\s*[\r\n]", code.tree.data[max(start - 3, 0) : end])
-    is_long = len(old.splitlines()) > _MOST_LINES_TWICE
-    if any(map(macro_calls, edges)) or is_spliced or is_long or code.has_directive(start, end):
+def _both_forms(api: Availability, name: Location, guard: str, edit: Splice) -> Splice | None:
+    """Write the statement twice, or its head if it has a block."""
+    project, layout, tree = api.sources.project, name.layout, name.layout.tree
+    at = min(_macro_calls(layout, edit.start), default=name.start)
+    statement = cpp_file(project, name.path).at(at)
+    while statement and not statement.kind.endswith(_STATEMENTS):
+        statement = statement.parent
+    if not statement:
+        return None
+    blocks = (part for part in statement.children if part.kind == "compound_statement")
+    stop = next((block.start + 1 for block in blocks if block.start > at), statement.end)
+    holder = statement.parent
+    first = holder if holder and holder.kind == "if_statement" else statement
+    start, end = _lines(tree, first.start, max(stop, edit.end) - 1)
+    old = tree.data[start:end]
+    if (
+        any(opening for edge in (start, end) for opening in _macro_calls(layout, edge))
+        or re.search(rb"\\\s*[\r\n]", tree.data[max(start - 3, 0) : end])
+        or len(old.splitlines()) > _MOST_LINES_TWICE
+        or tree.code[start:end] != tree.without_text[start:end]
+    ):
         return None
     new = old[: edit.start - start] + edit.text + old[edit.end - start :]
-    return Splice(start, end, _guarded(file, found.guard, new, old))
+    return Splice(start, end, guarded(project.source(name.path).newline, guard, new, old))
 
 
-def _includes(
-    file: File, api: Availability, use: Use, before: int, found: Replacement
-) -> list[Splice] | None:
-    """The missing `#include`s, after the last one above the use; None if there is no such place."""
-    tree, whole = file.tree, api.sources.code(file.path)
-    here = tree.arm_at(before)
-    around = {None, *(here.outwards() if here else ())}
-    # An earlier fix may have put one under the same guard.
-    guarded = (chain.arms[0] for chain in tree.chains if chain.opener.arm in around)
-    alike = {arm for arm in guarded if _tests(arm, found.guard)}
-    above = [include for include in tree.includes if include.start < before]
-    present = {include.subject[1:-1] for include in above if include.arm in around | alike}
-    present |= api.lookup.implicit_headers(file.path)
-    newline = file.source.newline
-    text = b"".join(
-        b"#include <%s>%s" % (name.encode(), newline)
-        for name in found.rewrite.includes
-        if name not in present
-    )
-    if not text or not whole:
-        return []
-    for include in reversed(above):
-        at, arm = include.end, include.arm
-        if arm in alike:
-            return [Splice(at, at, text)]
-        while arm and arm not in around:
-            at, arm = arm.chain.endif.end, arm.parent
-        following = whole.index_at(at)
-        is_outside = not whole[following] or whole.parents[following] == TOP
-        if at <= before and is_outside and whole[following] != "}":
-            guard = found.guard
-            # Older versions may come by here, though none gets as far as the use.
-            if not guard and guard_for(api, use, found.rewrite, file.path, at - 1) != "":
-                guard = api.releases.test(">=", found.rewrite.since)
-            return [Splice(at, at, _guarded(file, guard, text) if guard else text)]
-    return None
-
-
-def _without_base(api: Availability, code: Code, span: Span) -> list[Splice] | None:
-    """Remove a base class that only gave typedefs, unless some code may use one."""
-    first, stop = span
-    first -= code[first - 1] in ("public", "private", "protected")
-    head = code.words[code.statement_start(first) : first]
-    users = api.sources.graph.ancestors(code.path)
-    uses_typedef = any(_TYPEDEFS.search(api.sources.project.data(path)) for path in users)
-    if uses_typedef or {"struct", "class"}.isdisjoint(head) or code[first - 1] not in (":", ","):
-        return None
-    if code[stop] == ",":
-        start, end = code.starts[first], code.starts[stop + 1]
-    elif code[stop] == "{":
-        start, end = code.end(first - 2), code.end(stop - 1)
+def _remove_base(found: Replacement) -> Patch | str:
+    base, tree = found.name.qualified, found.name.layout.tree
+    clause = base.parent
+    assert clause and clause.parent
+    bases = [child for child in clause.children if child.kind != "access_specifier"]
+    earlier = [other.end for other in bases if other.start < base.start]
+    if earlier:
+        start, end = earlier[-1], base.end
+    elif len(bases) > 1:
+        start = clause.children[0].start
+        end = next(child.start for child in clause.children if child.start > base.end)
     else:
-        return None
-    is_bare = code.tree.data[start:end] == code.tree.code[start:end]
-    return [Splice(start, end)] if is_bare else None
+        start, end = len(tree.code[: clause.start].rstrip()), clause.end
+    if tree.data[start:end] != tree.code[start:end] or "virtual" in clause.text.split():
+        return "the list of bases has more in it than names"
+    return _patch("remove the base class", Splice(start, end))
 
 
-def _fetch_field(file: File, api: Availability, use: Use, others: Sequence[Use]) -> Patch | None:
+def _fetch_field(
+    api: Availability, use: Use, found: Replacement, others: Sequence[Use]
+) -> Patch | str:
     """Declare a variable beside the call that fills the struct, and read that instead."""
-    rewrite = rewrites_of(api, use.name)[0]
-    reads = [other.mention for other in (use, *others) if other.mention and other.name == use.name]
-    code, last = reads[0].code, reads[0].last
-    fill = fill_of(reads[0], rewrite.after) if reads[0].is_certain else None
-    if not fill:
-        return None
-    (first, stop), (receiver, _, field) = fill.statement, code.words[last - 2 : last + 1]
-    guard = guard_for(api, use, rewrite, file.path, code.starts[first])
-    name = f"{receiver}_{re.sub(r'(?<=[a-z])(?=[A-Z0-9])', '_', field).lower()}"
-    # From the start of the function, whose parameters count too.
-    body = max((n for n in code.enclosing(first) if code.scope(n) is not None), default=first)
-    nearby = code.words[code.statement_start(body) : code.partners.get(code.parents[first])]
-    is_taken = name in api.sources.macros or name in nearby
-    start, end = _lines(code, code.starts[first], code.end(stop - 1))
-    is_test = code[first] == "if"
+    field, rewrite, project = found.name, found.rewrite, api.sources.project
+    free = {other.end for other in (use, *others) if other.name == use.name}
+    if not (fill := fill_of(api, field, rewrite.after, free)):
+        return f"the value is not known to come unchanged from one call of {rewrite.after}"
+    statement, tree, newline = fill.statement, field.layout.tree, project.source(field.path).newline
+    card, function = fill.reads[0].children[0].text, statement.function
+    name = f"{card}_{re.sub(r'(?<=[a-z])(?=[A-Z0-9])', '_', field.text).lower()}"
+    name += f"_{fill.number}" * (fill.number > 1)
+    is_used = function and any(loc.text == name for loc in function.loc.walk() if not loc.children)
+    is_declared = cpp_file(project, field.path).is_declared(name, statement)
+    if is_used or is_declared or name in field.layout.macros:
+        return f"the name {name} is taken"
     # The new lines go before an `if`, and after any other statement.
-    has_own_line = code.index_at(start) == first if is_test else code.index_at(end) == stop
-    if guard is None or is_taken or not has_own_line or (guard and is_test):
-        return None
-    indent = code.tree.data[start:end].removesuffix(code.tree.data[start:end].lstrip())
-    new = rewrite.new.replace("$0", name).encode().replace(b"$1", code.text(fill.source))
-    text = b"".join(indent + line + file.source.newline for line in new.splitlines())
+    is_test = statement.kind == "if_statement"
+    start, end = _lines(tree, statement.start, statement.end - 1)
+    at, rest = (
+        (start, slice(start, statement.start)) if is_test else (end, slice(statement.end, end))
+    )
+    guard = guard_for(api, use, rewrite, field.path, statement.start)
+    cannot_guard = is_test or any(_macro_calls(field.layout, at))
+    if guard is None or (guard and cannot_guard) or tree.without_text[rest].strip():
+        return f"there is no place for a line beside the call of {rewrite.after}"
+    indent = tree.data[start:end].removesuffix(tree.data[start:end].lstrip())
+    new = found.text.replace(b"$0", name.encode()).replace(b"$1", source_of(fill.source))
+    text = b"".join(indent + line + newline for line in new.splitlines())
     if guard:
-        old = new.partition(b" = ")[0] + f" = {receiver}.{field};".encode()
-        text = _guarded(file, guard, text, indent + old)
-    same = {read.last for read in reads if fill_of(read, rewrite.after) == fill}
-    edits = [Splice(code.starts[n - 2], code.end(n), name.encode()) for n in same]
-    at = start if is_test else end
-    return _patch(f"fetch {field} by itself", [Splice(at, at, text), *edits])
+        old = new.partition(b" = ")[0] + b" = %s;" % source_of(fill.reads[0])
+        text = guarded(newline, guard, text, indent + old)
+    edits = [Splice(read.start, read.end, name.encode()) for read in fill.reads]
+    return _patch(f"fetch {field.text} by itself", Splice(at, at, text), *edits)

@@ -6,11 +6,13 @@ from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.checker import Checker
 from cudnncompat.analysis.api.reached import BuildFacts
 from cudnncompat.analysis.api.releases import Cause
-from cudnncompat.analysis.api.replacement import replacement, rewrites_of
+from cudnncompat.analysis.api.replacement import rewrites_of
 from cudnncompat.analysis.api.unchecked import notes
 from cudnncompat.checks.api import _wording
 from cudnncompat.checks.api._patches import patch_for
+from cudnncompat.checks.api._together import completed
 from cudnncompat.checks.rule import Context, File, Place, Problem
+from cudnncompat.edit import Patch
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
@@ -75,7 +77,7 @@ def _in_exported_macros(file: File, api: Availability) -> Iterator[Use]:
     includers = sorted(api.sources.graph.ancestors(file.path) - {file.path}) if macros else []
     users = (path for path in includers if macros & api.sources.summary(path).words)
     for use in (use for path in users for use in api.uses(path)):
-        if use.mention and use.mention.code.path == file.path and replacement(api, use):
+        if use.mention and isinstance(patch_for(api, file.path, use), Patch):
             start, end = use.mention.span
             yield use._replace(start=start, end=end, word=use.name)
 
@@ -91,13 +93,24 @@ def refused(file: File, rule: str, verb: str, *causes: Cause) -> Iterator[Proble
         is_new = cause in (Cause.TOO_NEW, Cause.ARCHITECTURE_TOO_OLD)
         advice = (_wording.guarding if is_new else _wording.replacing)(api, use, file.path)
         message = f"{use.name} {verb} {_wording.refusing(api, use, cause)}"
-        patch = None if is_new else patch_for(file, api, use, reported)
+        patch = None if is_new else _fix(file, api, use, reported)
         yield problem(use, f"{message}; {advice}" if advice else message)._replace(patch=patch)
+
+
+def _fix(file: File, api: Availability, use: Use, others: Sequence[Use]) -> Patch | None:
+    """Return a use's fix. If a row for it does not apply, `--verbose` says why."""
+    found = patch_for(api, file.path, use, others)
+    found = completed(api, use.name, found) if isinstance(found, Patch) else found
+    if isinstance(found, Patch):
+        return found
+    if found:
+        file.left_alone.append(Place(file.path, use.start, f"{use.name} is not replaced: {found}"))
+    return None
 
 
 def problem(use: Use, message: str) -> Problem:
     found = Problem(use.start, use.end, message, symbol=use.name)
     if not use.mention or use.mention.span == (use.start, use.end):
         return found
-    origin = Place(use.mention.code.path, use.mention.span[0], f"{use.word} expands to it here")
+    origin = Place(use.mention.path, use.mention.span[0], f"{use.word} expands to it here")
     return found._replace(related=(origin,))

@@ -23,8 +23,8 @@ RULE = Rule(
     compiler.
 
     Fix: it writes the replacement if every supported version has it, and otherwise both forms
-    under an #if. A warp intrinsic gets the full mask, which is wrong if some threads of the warp
-    do not take part. Where the replacement needs a choice, the message says what to write.
+    under an #if. If the replacement could change a type or a result, or needs a choice such as a
+    warp intrinsic's mask, there is no fix and the message says what to write.
     """,
     example=Example(
         "--cuda 12",

@@ -1,0 +1,182 @@
+"""The conditions under which a replacement means the same as the code that it replaces.
+
+Some hold for every row of a fix table, and a row's keys add others. What the model of C++ cannot
+tell counts as unmet.
+"""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from cudnncompat.analysis.api.availability import Availability
+from cudnncompat.analysis.api.objects import uses_of_object
+from cudnncompat.analysis.api.replacement import Replacement
+from cudnncompat.cpp.arguments import Fate, enclosing_calls, fate_of, looks_like_macro
+from cudnncompat.cpp.declarators import CLASSES
+from cudnncompat.cpp.model import CppFile, cpp_file
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.source_text import before, word_before
+from cudnncompat.memo import memoized
+from cudnncompat.project import mentions
+from cudnncompat.project.project import Project
+from cudnncompat.text import find_word
+
+_TEMPLATE_HEADS = ("template_declaration", "template_instantiation")
+_PAST_THE_HEAD = (
+    *("compound_statement", "field_declaration_list", "base_class_clause", "alias_declaration"),
+    *("optional_type_parameter_declaration", "optional_parameter_declaration"),
+)
+# What can be done with an object without converting anything to its type.
+_OPERATIONS = ("argument_list", "subscript_expression", "pointer_expression", "update_expression")
+
+
+def unmet(api: Availability, found: Replacement) -> str | None:
+    """Return the first condition that a replacement does not meet, as a phrase."""
+    project = api.sources.project
+    cpp = cpp_file(project, found.name.path)
+    for check in (_in_place, _in_macros, _of_arguments, _of_object):
+        if reason := next(check(cpp, found), None):
+            return reason
+    reason = None if found.text else next(_of_base(project, cpp, found), None)
+    return reason or next(_unless_used(project, cpp, found), None)
+
+
+def _in_place(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    name, tree = found.name, found.name.layout.tree
+    holder = name.qualified.parent
+    if not holder or holder.kind in ("ERROR", "using_declaration", "enum_specifier", *CLASSES):
+        yield "the name is declared here, or cannot be parsed"
+    head = name.enclosing(*_TEMPLATE_HEADS, *_PAST_THE_HEAD)
+    if head and head.kind in _TEMPLATE_HEADS:
+        yield "the template may be specialised for the new form too"
+    if found.rewrite.bracket == "(" and name.enclosing("decltype", "sizeof_expression"):
+        yield "the call is not evaluated, so not every form may stand here"
+    inside = slice(found.start, found.end)
+    if not name.is_in_macro and tree.code[inside] != tree.without_text[inside]:
+        yield "a directive stands among the arguments"
+    comments = (tree.data[a:b] for a, b in tree.comments if found.start < a < found.end)
+    if any(comment not in found.text for comment in comments):
+        yield "a comment would be lost"
+
+
+def _in_macros(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    name, start, fragment = found.name, found.start, found.name.fragment
+    tree, macros = name.layout.tree, name.layout.macros
+    parameters = (fragment and fragment.parameters) or ()
+    if fate_of(tree, start, found.end, macros) & (Fate.PASTED | Fate.QUALIFIED):
+        yield "a macro makes another name from it"
+    # A check macro only quotes a call in its message, but a bare name may be a symbol to load.
+    callee = next((call.name for call in enclosing_calls(tree, start)), "")
+    is_given = callee in macros or callee in parameters or looks_like_macro(callee)
+    if is_given and not name.call and name.qualified.text == name.text:
+        yield f"the macro {callee} is given the bare name"
+    if any(word in parameters for word in re.findall(r"\w+", found.rewrite.new)):
+        yield "a parameter of the macro hides the new name"
+    # As in `PREFIX cub::Max` or `WRAP(ns)::cub::Max`.
+    code = tree.without_text
+    is_first = fragment and not code[fragment.base : start].strip()
+    follows_call = before(code, start).endswith(b")") and code.startswith(b"::", start)
+    is_prefixed = follows_call or word_before(code, start).isupper()
+    if "::" in found.rewrite.name and is_prefixed and not is_first:
+        yield "a macro may add a namespace before it"
+
+
+def _of_arguments(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    for number, allowed in found.rewrite.types:
+        argument = found.arguments[number - 1]
+        type_ = (cpp.written_type if found.rewrite.bracket == "<" else cpp.type_of)(argument)
+        if not type_ or str(type_) not in allowed:
+            yield f"argument {number} is not known to be one of {', '.join(allowed)}"
+    order = [found.rewrite.new.find(f"${n}") for n, _ in enumerate(found.arguments, 1)]
+    if found.rewrite.bracket == "(" and order != sorted(order):
+        kinds = [{loc.kind for loc in argument.walk()} for argument in found.arguments]
+        writes = any(each & {"update_expression", "assignment_expression"} for each in kinds)
+        calls = [n for n, each in zip(order, kinds, strict=True) if "call_expression" in each]
+        if writes or len(calls) > 1 or -1 in calls:
+            yield "arguments with side effects would change places"
+
+
+def _of_object(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    callees = found.rewrite.passed_to
+    if not callees and not found.rewrite.constructed:
+        return
+    uses = uses_of_object(cpp, found.name)
+    if uses is None:
+        yield "the type does more here than construct an object"
+    for use in uses or ():
+        holder = use.parent
+        sign = holder.field("operator") if holder else None
+        if callees and not _is_passed_to(cpp, use, callees):
+            yield f"the object is not just passed to one of the library's {', '.join(callees)}"
+        if not holder or not (holder.kind in _OPERATIONS or (sign and sign.text in ("+", "-"))):
+            yield "the object is used in a way that the new type may not allow"
+
+
+def _is_passed_to(cpp: CppFile, use: Location, callees: tuple[str, ...]) -> bool:
+    listed = use.parent
+    call = listed.parent if listed and listed.kind == "argument_list" else None
+    function = call.field("function") if call else None
+    return any(
+        any(fnmatchcase(word.text, glob) for glob in callees) and not cpp.resolve(word).declarations
+        for word in (function.walk() if function else ())
+        if not word.children and word.call == call
+    )
+
+
+def _of_base(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str]:
+    """The conditions for removing a base class."""
+    clause = found.name.qualified.parent
+    head = clause.parent if clause and clause.kind == "base_class_clause" else None
+    own, body = (head.field("name"), head.field("body")) if head else (None, None)
+    if not head or not own or not body or found.name.is_in_macro:
+        yield "it is not the base of a named class"
+        return
+    derived = Declaration("class", own, head.node)
+    has_data = any(
+        (declared := word.declaration) and declared.kind == "variable"
+        for member in body.children
+        if member.kind == "field_declaration"
+        for word in member.walk()
+    )
+    if has_data and not any(each.kind == "function" for each in derived.members(own.text)):
+        yield "braces that initialise the class may list its base"
+    if number := found.rewrite.returns:
+        wanted = cpp.written_type(found.arguments[number - 1])
+        if not wanted or {*map(cpp.declared_type, derived.members("operator()"))} != {wanted}:
+            yield f"operator() is not known to return the base's argument {number}"
+    if not all(map(_is_base, _places(project, cpp, found.name.text))):
+        yield f"{found.name.text} is also named outside a list of bases"
+    if any(
+        not loc or _is_base(loc) for loc in _places(project, cpp, (own.field("name") or own).text)
+    ):
+        yield f"another class may inherit the typedefs of {own.text}"
+
+
+def _is_base(loc: Location | None) -> bool:
+    holder = loc.qualified.parent if loc else None
+    return holder is not None and holder.kind == "base_class_clause"
+
+
+def _unless_used(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str]:
+    for word in found.rewrite.unless_used:
+        if any(True for _ in _places(project, cpp, word)):
+            yield f"code that is compiled with this file uses {word}"
+
+
+def _places(project: Project, cpp: CppFile, word: str) -> Iterator[Location | None]:
+    """Yield each node that is a word, in all that a unit with a file reads. None is not parsed."""
+    for path in sorted(_naming(project, word) & _read_with(project, cpp.path)):
+        tree = project.readable_tree(path)
+        for at in find_word(tree.without_text if tree else project.data(path), word):
+            if not tree or not any(each.start <= at < each.end for each in tree.includes):
+                yield cpp_file(project, path).at(at)
+
+
+@memoized
+def _naming(project: Project, word: str) -> frozenset[str]:
+    return frozenset(mention.path for mention in mentions.of_name(project, word))
+
+
+@memoized
+def _read_with(project: Project, path: str) -> frozenset[str]:
+    return project.graph.brought_in(project.graph.ancestors(path))

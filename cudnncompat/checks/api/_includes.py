@@ -1,0 +1,70 @@
+"""Adds the `#include` lines that a replacement needs."""
+
+from cudnncompat.analysis.api.availability import Availability, Use
+from cudnncompat.analysis.api.replacement import Replacement, guard_for
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.source_text import spelling_of
+from cudnncompat.edit import Splice
+from cudnncompat.memo import memoized
+from cudnncompat.preprocessor.tree import Arm
+from cudnncompat.project import mentions
+from cudnncompat.project.paths import is_unit
+from cudnncompat.project.project import Project
+
+
+def tests(arm: Arm, guard: str) -> bool:
+    """Whether a branch has exactly this condition, as one that an earlier fix wrote has."""
+    return " ".join(arm.directive.condition) == guard
+
+
+def guarded(newline: bytes, guard: str, new: bytes, old: bytes = b"") -> bytes:
+    """Return whole lines under an `#if`, with any `old` ones under its `#else`."""
+    parts = [b"#if " + guard.encode(), new, *([b"#else", old] if old else []), b"#endif"]
+    return b"".join(part.rstrip(b"\r\n") + newline for part in parts)
+
+
+def includes(api: Availability, use: Use, found: Replacement, guard: str) -> list[Splice] | None:
+    """Add the missing includes after the last one above a use. None if there is no such place."""
+    project, layout = api.sources.project, found.name.layout
+    path, tree, newline = layout.path, layout.tree, project.source(layout.path).newline
+    here = tree.arm_at(found.start)
+    around = {None, *(here.outwards() if here else ())}
+    firsts = (chain.arms[0] for chain in tree.chains if chain.opener.arm in around)
+    alike = {arm for arm in firsts if tests(arm, guard)}
+    above = [include for include in tree.includes if include.start < found.start]
+    present = {include.subject[1:-1] for include in above if include.arm in around | alike}
+    present |= api.lookup.implicit_headers(path)
+    missing = [name for name in found.rewrite.includes if name not in present]
+    text = b"".join(b"#include <%s>%s" % (name.encode(), newline) for name in missing)
+    if not text:
+        return []
+    for include in reversed(above) if _starts_at_file_scope(project, path) else ():
+        at, arm = include.end, include.arm
+        while arm and arm not in around | alike:
+            at, arm = arm.chain.endif.end, arm.parent
+        if at > found.start or not layout.is_at_file_scope(at - 1):
+            continue
+        # Older versions may come by here, though none gets as far as the use.
+        if not guard and guard_for(api, use, found.rewrite, path, at - 1) != "":
+            guard = api.releases.test(">=", found.rewrite.since)
+        needs_guard = guard and arm not in alike
+        return [Splice(at, at, guarded(newline, guard, text) if needs_guard else text)]
+    return None
+
+
+@memoized
+def _starts_at_file_scope(project: Project, path: str) -> bool:
+    """Whether no namespace, class or `extern "C"` is open wherever a file is included."""
+    graph = project.graph
+    chain = graph.ancestors(path)
+    if not is_unit(path) and any(m.how == "include" for m in mentions.of_file(project, path)):
+        return False
+    for includer in sorted(chain - {path}):
+        layout = cpp_file(project, includer).index.layout(includer)
+        if not layout or not all(
+            layout.is_at_file_scope(include.start)
+            for include in layout.tree.includes
+            if not chain.isdisjoint(graph.resolve(includer, spelling_of(include)))
+        ):
+            return False
+    return True
