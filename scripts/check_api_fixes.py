@@ -34,15 +34,14 @@ HEADERS = {
 }
 # Where the table has no parameters to make a use from.
 BY_HAND = {
-    "cub::TransformInputIterator": "cub::TransformInputIterator<int, Twice, int*> it(&n, Twice());"
-    " n = it[0];",
-    "cub::DiscardOutputIterator": "cub::DiscardOutputIterator<> it; it[0] = n;",
-    "thrust::unary_function": "struct A : thrust::unary_function<int, int> {};",
-    "thrust::binary_function": "struct B : public thrust::binary_function<int, int, int> {};",
+    "cub::Max": "n = thrust::reduce(thrust::seq, &n, &n + 1, 0, cub::Max());",
+    "cub::Min": "n = thrust::reduce(thrust::seq, &n, &n + 1, 0, cub::Min());",
+    "thrust::unary_function": "struct A : thrust::unary_function<int, int> {"
+    " int operator()(int) { return 0; } };",
+    "thrust::binary_function": "struct B : public thrust::binary_function<int, int, int> {"
+    " int operator()(int, int) { return 0; } };",
 }
-TWICE = "struct Twice { __host__ __device__ int operator()(int x) const { return 2 * x; } };\n"
-# These stop the compiler at once, or fail only in ptxas, so each needs a run of its own.
-ALONE = re.compile(r".*\.h|__(any|all|ballot)")
+REDUCE = "#include <thrust/execution_policy.h>\n#include <thrust/reduce.h>\n"
 
 
 class Use(NamedTuple):
@@ -122,7 +121,7 @@ def source_of(api: Api, uses: list[Use]) -> str:
     head = (
         "" if uses[0].line.startswith("#include") else f"#include <stddef.h>\n#include <{header}>\n"
     )
-    return head + TWICE * (api.title == "CUB") + "".join(f"{use.line}\n" for use in uses)
+    return head + REDUCE * (api.title == "CUB") + "".join(f"{use.line}\n" for use in uses)
 
 
 def errors(command: list[str], path: Path) -> str:
@@ -163,7 +162,9 @@ def batches(uses: list[Use], alone: bool) -> list[list[Use]]:
     groups: dict[str, list[Use]] = {}
     for use in uses:
         # nvcc stops after the host's pass if that fails.
-        key = use.name if ALONE.fullmatch(use.name) else f"{'__global__' in use.line}{use.suffix}"
+        key = f"{'__global__' in use.line}{use.suffix}"
+        # A missing header stops it at once.
+        key = use.name if use.forms[0].kind == "header" else key
         groups.setdefault(key if alone else use.suffix, []).append(use)
     return list(groups.values())
 

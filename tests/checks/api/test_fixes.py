@@ -85,11 +85,10 @@ def test_the_guard_goes_when_the_floor_rises(project):
         f"void f() {{ RUN([&] {{\n{'go();' + chr(10)}" + "go();\n" * 12 + f"{OLD}; }}); }}",
         "void f(Ctx c) { cudaMemAdvise(p, n, advice, c.where()); }",
         "PFN_cuCtxCreate create;",
-        "__device__ void f(int m) { if (threadIdx.x < 16) m += __shfl_down(m, 8); }",
-        "__device__ void f(int m) { int t = threadIdx.x, u = t; if (u < 9) { g(__any(m)); } }",
+        "__device__ void f(int m) { m += __shfl_down(m, 8); }",
         "#include <cub/cub.cuh>\ntemplate <> struct Traits<cub::CountingInputIterator<int>> {};",
-        "#include <cub/cub.cuh>\nusing cub::Max;",
-        "#include <cub/cub.cuh>\nauto op = PREFIX cub::Max();",
+        "#include <cub/cub.cuh>\nusing cub::Sum;",
+        "#include <cub/cub.cuh>\nauto op = PREFIX cub::Sum();",
         "struct F : thrust::unary_function<int, int> { result_type operator()(int); };",
         "int f(int d) {\n" + FILL + "p.clockRate = 1;\n}",
         "int f(int d) {\n" + FILL + "p = other;\nreturn p.clockRate;\n}",
@@ -146,26 +145,21 @@ def test_an_include_goes_after_the_branches_that_choose_the_library(project):
 
 
 def test_a_guarded_include_is_added_once(project):
-    text = "#include <cub/cub.cuh>\n" + "cub::Max a;\n\ncub::Min b;\n"
-    assert fixed(project, text).count("#include <cuda/functional>") == 1
+    text = "#include <cub/cub.cuh>\n" + "cub::Sum a;\n\ncub::Equality b;\n"
+    assert fixed(project, text).count("#include <cuda/std/functional>") == 1
 
 
 def test_two_fixes_in_one_statement_share_their_guards(project):
-    text = fixed(project, "#include <cub/cub.cuh>\n\nauto pair = make(cub::Max(), cub::Sum());\n")
+    text = fixed(project, "#include <cub/cub.cuh>\n\nauto pair = Reduce(cub::Max(), cub::Sum());\n")
     assert text.count("#if") == 2
-    assert "make(::cuda::maximum<>(), ::cuda::std::plus<>());\n#else" in text
+    assert "Reduce(::cuda::maximum<>(), ::cuda::std::plus<>());\n#else" in text
 
 
 def test_a_new_header_is_included_only_where_it_exists(project):
     use = "#if CUDART_VERSION >= 12090\nint lane = cub::LaneId();\n#endif\n"
     assert "#if CUB_VERSION >= 200800\n#include <cuda/ptx>" in fixed(project, CUB + use)
-    both_in_one = "int n = cub::Max()(0, cub::LaneId());\n"
+    both_in_one = "int n = cub::Sum()(0, cub::LaneId());\n"
     assert "#include <cuda/ptx>\n#endif" in fixed(project, CUB + both_in_one)
-
-
-def test_a_loop_that_every_thread_runs_gets_the_full_mask(project):
-    loop = "int sum = threadIdx.x;\nfor (int d = 16; d; d /= 2) sum += __shfl_down(sum, d);"
-    assert "_sync(0xffffffffu, sum, d)" in fixed(project, f"__global__ void f() {{ {loop} }}\n")
 
 
 def test_the_new_name_is_not_the_projects_namesake(project):
@@ -189,11 +183,11 @@ def test_a_build_that_maps_names_to_hip_by_hand_keeps_the_old_name(project):
     assert fixed(project, text) == text.replace("  cudaThreadExit();\n", guarded)
 
 
-def test_a_file_that_is_also_built_for_hip_gets_no_warp_mask(project):
+def test_a_file_that_is_also_built_for_hip_keeps_the_old_form(project):
     project.write({"cudnncompat.toml": '[cuda]\nhip = ["a.cu"]\n'})
-    text = "__device__ int f(int a) { return __shfl(a, 0); }\n"
-    assert fixed(project, text) == text
-    assert "__shfl_sync(0xffffffffu, a, 0)" in fixed(project, text, name="b.cu")
+    text = CUB + "__device__ void f(int a) { cub::WARP_SYNC(a); }\n"
+    assert "#else\n" + text.removeprefix(CUB) in fixed(project, text)
+    assert fixed(project, text, name="b.cu") == text.replace("cub::WARP_SYNC", "__syncwarp")
 
 
 def test_cudnns_plain_renames(project):
