@@ -124,6 +124,12 @@ class CppFile:
             return Meaning("unknown", (), meaning.names)
         return _merged(list(map(self._resolve, places))) if places and places != [name] else meaning
 
+    def is_declared(self, word: str, loc: Location) -> bool:
+        """Whether a word would name something of the project's, if it were written at a place."""
+        lookup = self._reader(loc).lookup
+        results = (lookup.find(word, loc, qualifier=is_scope) for is_scope in (False, True))
+        return any(found.inner or found.visible for found in results)
+
     def namespace(self, loc: Location) -> tuple[str, ...]:
         """Return the namespace that a place is in, also in `void a::Class::f() { ... }`."""
         return self._reader(loc).lookup.context(loc).namespace

@@ -53,6 +53,11 @@ class Layout(TopLevel):
     def reach(self, offset: int) -> ReachingBuilds:
         return self._branches.of(self.path, self.tree, self.tree.arm_at(offset))
 
+    def is_at_file_scope(self, offset: int) -> bool:
+        """Whether no namespace, class, function or `extern "C"` block is open at an offset."""
+        is_closed = self.code.count(b"{", 0, offset) == self.code.count(b"}", 0, offset)
+        return self.is_sound and is_closed and not self.namespace_at(offset)
+
     @cached_property
     def usings(self) -> list[UsingDirective]:
         return [

@@ -93,7 +93,7 @@ def _lines(tree: Tree, start: int, end: int) -> tuple[int, int]:
 
 
 def _macro_calls(layout: Layout, offset: int) -> Iterator[int]:
-    """Yield the `(` of each macro's call that is open at an offset. No directive may stand there."""
+    """Yield the `(` of each macro call that is open at an offset, where no directive may stand."""
     for call in enclosing_calls(layout.tree, offset):
         if call.name in layout.macros or looks_like_macro(call.name):
             yield call.opening

@@ -1,4 +1,4 @@
-"""An API fix is offered only where its conditions hold, and all that must change does so at once."""
+"""An API fix is offered only where its conditions hold, and changes all that depends on it."""
 
 import pytest
 
@@ -138,7 +138,7 @@ def test_an_include_is_added_only_at_file_scope(project, before, after, is_fixed
     files = {
         "a.cu": f'{CUB}{before}#include "outer.inl"\n{after}',
         "outer.inl": '#include "inner.inl"\n',
-        "inner.inl": '#include "tile.h"\nint one() { return *cub::ConstantInputIterator<int>(1); }\n',
+        "inner.inl": '#include "tile.h"\nint one = *cub::ConstantInputIterator<int>(1);\n',
     }
     assert bool(changed(project, files)) == is_fixed
 

@@ -199,9 +199,9 @@ def test_cudnns_plain_renames(project):
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("t.tsv", "# format: 2\n# sampled: 1 2\nname\ngo\tfunction\n", "needs 6 columns"),
+        ("t.tsv", "# format: 2\n# sampled: 1 2\nname\ngo\tfunction\n", "needs 3 to 8 columns"),
         ("t.tsv", "# format: 2\n# sampled: one\n", "'one' is not a version"),
-        ("t.tsv", "", "must be '# format: 2'"),
+        ("t.tsv", "", "must name the columns"),
         ("f.toml", 'fixes = [{ old = "go($1)", new = "run($2)" }]', "does not have"),
         ("f.toml", 'fixes = [{ old = "go", nwe = "run" }]', "'nwe'"),
         ("api.toml", '[[apis]]\ntable = "../t.tsv"', "must be in the folder"),
