@@ -150,7 +150,7 @@ ONES = CUB + "void f() { g(cub::ConstantInputIterator<int>(1)); }\n"
 @pytest.mark.parametrize(
     ("text", "name", "other", "moved"),
     [
-        (NVTX, "b.h", '#include "nvToolsExtCuda.h"\n', {"a.cu", "b.h"}),
+        (NVTX, "b.h", "#include <nvToolsExtCuda.h>\n", {"a.cu", "b.h"}),
         (NVTX, "b.h", "#include <nvtx3/nvToolsExt.h>  // Once nvToolsExt.h.\n", {"a.cu"}),
         (NVTX, "README.md", NVTX, {"a.cu"}),
         (NVTX, "b.h", NVTX.replace("\n", "  // cudnncompat: ignore[api-removed]\n"), set()),
