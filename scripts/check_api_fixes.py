@@ -40,6 +40,11 @@ BY_HAND = {
     " int operator()(int) { return 0; } };",
     "thrust::binary_function": "struct B : public thrust::binary_function<int, int, int> {"
     " int operator()(int, int) { return 0; } };",
+    # TensorRT's library is not at hand to run, so only the types of these two are checked.
+    "nvinfer1::IBuilderConfig::getMaxWorkspaceSize": "nvinfer1::IBuilderConfig* config = nullptr;"
+    " auto limit = config->getMaxWorkspaceSize(); size_t* same_type = &limit;",
+    "nvinfer1::IBuilderConfig::setMaxWorkspaceSize": "nvinfer1::IBuilderConfig* config = nullptr;"
+    " return config->setMaxWorkspaceSize(size);",
 }
 REDUCE = "#include <thrust/execution_policy.h>\n#include <thrust/reduce.h>\n"
 

@@ -77,7 +77,7 @@ def main() -> int:
     parser.add_argument("compilers", nargs="*", metavar="RELEASE=COMMAND")
     parser.add_argument("--arch", default="sm_80", help="the GPU to compile for")
     parser.add_argument("--gpu", action="store_true", help="also run the programs that need one")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if arguments.step == "run":
         return int(bool(run(arguments.folder, arguments.gpu)))
     compilers = dict(text.split("=", 1) for text in arguments.compilers)

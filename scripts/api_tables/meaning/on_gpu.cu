@@ -180,7 +180,7 @@ __global__ void warps() {
   auto odd = cub::WARP_BALLOT(lane % 2, 0xffffffffu);
   auto id = cub::LaneId();
   if (lane == 0) show("Max", largest), show("Min", smallest);
-  __syncthreads();
+  cub::CTA_SYNC();
   if (lane == 5) show("CTA_SYNC_AND", every), show("CTA_SYNC_OR", some), show("WARP_ALL", all);
   if (lane == 5) show("WARP_ANY", any), show("WARP_BALLOT", odd), show("LaneId", id);
 }
