@@ -83,6 +83,15 @@ def enclosing_calls(tree: Tree, offset: int) -> Iterator[Call]:
     return calls_around(code, start, offset)
 
 
+def argument_count(tree: Tree, offset: int) -> int | None:
+    """How many arguments a macro would see in the parentheses after an offset, if any follow."""
+    code, _, last = _surroundings(tree, offset)
+    opening = code.find(b"(", offset, last)
+    if opening < 0 or code[offset:opening].strip(b" \t\r\n\\"):
+        return None
+    return next(calls_around(code, opening, syntax.closing(code, opening) - 1)).argument + 1
+
+
 def has_directive_in_call(tree: Tree) -> bool:
     """Whether some directive stands between parentheses."""
     depth = done = 0

@@ -11,7 +11,9 @@ from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import is_unit
+from cudnncompat.text import words_in
 from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.device import marks_device
 from cudnncompat.windows.supplied import files_of
 
 _FORWARD = re.compile(rb"(class|struct)\s+(\w+)\s*;")
@@ -20,6 +22,8 @@ _DEFINED = re.compile(
 )
 _SPECIALISED = re.compile(rb"template\s*<\s*>[^;{}()]*?\b(\w+)\s*(?:<[^;{}()]*>\s*)?\(")
 _RESTRICT = re.compile(rb"\b(?:__restrict(?:__)?|\w*_RESTRICT)\b")
+# With one of these, no other unit links to a function.
+_INTERNAL = {"inline", "static"}
 
 
 def defined_classes(data: bytes) -> str:
@@ -98,7 +102,8 @@ def _restricted(code: WindowsCode) -> Iterator[Problem]:
     for found in _SPECIALISED.finditer(code.text):
         closing = syntax.closing(code.text, found.end() - 1)
         restrict = _RESTRICT.search(code.text, found.end(), closing)
-        if not restrict or re.search(rb"\b(?:inline|static|__device__|__global__)\b", found[0]):
+        words = words_in(found[0])
+        if not restrict or words & _INTERNAL or marks_device(code.analysis, words):
             continue
         name = found[1].decode()
         templates = [
@@ -109,7 +114,7 @@ def _restricted(code: WindowsCode) -> Iterator[Problem]:
         ]
         heads = [_head(declared.declaration) for declared in templates if declared.declaration]
         if heads and not any(
-            _RESTRICT.search(head) or re.search(rb"\b(?:inline|static)\b", head) for head in heads
+            _RESTRICT.search(head) or words_in(head) & _INTERNAL for head in heads
         ):
             template = templates[0].declaration
             assert template
@@ -128,7 +133,7 @@ def _head(declaration: Declaration) -> bytes:
 
 
 def _is_specialisation(declaration: Declaration) -> bool:
-    return bool(re.match(rb"\s*template\s*<\s*>", _head(declaration)))
+    return b"".join(_head(declaration).split()).startswith(b"template<>")
 
 
 _BEFORE = """\

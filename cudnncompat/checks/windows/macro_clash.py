@@ -11,9 +11,10 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     sdk_place,
 )
-from cudnncompat.cpp import syntax
+from cudnncompat.cpp.arguments import argument_count
 from cudnncompat.cpp.index import NameUse, mentions
 from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import before, word_before
 from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.windows.analysis import Analysis
@@ -46,20 +47,15 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
 
 def _error(loc: Location) -> str | None:
     """MSVC's codes for what the macro makes of a use; None if that still compiles."""
-    node, fragment = loc.node, loc.fragment
-    assert node and fragment
-    bracket = re.compile(rb"\s*\(").match(fragment.code, node.end_byte)
-    if not bracket:
+    code = loc.layout.tree.without_text
+    count = argument_count(loc.layout.tree, loc.end)
+    if count is None:
         return None
-    inside = fragment.code[bracket.end() : syntax.closing(fragment.code, bracket.end() - 1) - 1]
-    while (flat := re.sub(rb"\([^()]*\)", b"", inside)) != inside:
-        inside = flat
-    count = inside.count(b",") + 1
-    before = fragment.code[max(node.start_byte - 200, 0) : node.start_byte].rstrip()
-    declares = node.parent is not None and node.parent.type.endswith(("declarator", "initializer"))
-    if count == 2 and not declares and not before.endswith((b"::", b".", b"->")):
+    lead = before(code, loc.start)
+    declares = loc.parent is not None and loc.parent.kind.endswith(("declarator", "initializer"))
+    if count == 2 and not declares and not lead.endswith((b"::", b".", b"->")):
         return None
-    error = "error C2589" if before.endswith(b"::") else "error C2059"
+    error = "error C2589" if lead.endswith(b"::") else "error C2059"
     return {1: "warning C4003, ", 2: ""}.get(count, "warning C4002, ") + error
 
 
@@ -96,11 +92,10 @@ def _parenthesise(use: NameUse) -> Patch | None:
     declared = parent.type == "function_declarator" and not loc.functions
     start = loc.at(node).offset
     data = use.layout.tree.data
-    if not (called or declared) or re.search(rb"[\r\n]\s*#", data[start : use.end]):
+    if not (called or declared) or b"#" in data[start : use.end]:
         return None
     # `MACRO std::max(...)` must not become a call of that macro.
-    previous = re.search(rb"(\w+)\s*$", data[max(start - 100, 0) : start])
-    sites = use.layout.macros.sites(previous[1].decode()) if previous else ()
+    sites = use.layout.macros.sites(word_before(data, start).decode())
     if any(site.definition and site.definition.parameters is not None for site in sites):
         return None
     splices = Splice(start, start, b"("), Splice(use.end, use.end, b")")

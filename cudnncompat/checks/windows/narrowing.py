@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
@@ -19,9 +18,6 @@ from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import includes
-
-if TYPE_CHECKING:
-    pass
 
 # Each arithmetic type on Windows: its bits, and "s"igned, "u"nsigned or "f"loating.
 _RANGES = {
@@ -53,14 +49,19 @@ def _lists(code: WindowsCode) -> Iterator[tuple[int, str]]:
     for found in _BRACED.finditer(code.text) if _BRACED.search(code.data) else ():
         target = (found[1] or found[2]).decode()
         # Not `long int n{`, nor a return type or an enum's base before its body.
-        is_part = re.search(rb"(?:unsigned|long|short|->|[^:]:)$", before(code.text, found.start()))
+        lead = before(code.text, found.start()).removesuffix(b"::")
+        is_part = lead.endswith((b"unsigned", b"long", b"short", b"->", b":"))
         if not is_part:
             yield found.end() - 1, "unsigned" if target == "dim3" else target
     if includes(code.analysis, code.file.path, table("library")["tensor-headers"]):
         for _, start, end in code.find(sorted(library("take-shapes") - {"resize"})):
-            call = re.compile(rb"\s*\(\s*\{").match(code.text, end)
-            if call and before(code.text, start).endswith((b".", b"at::", b"torch::")):
-                yield call.end() - 1, "int64_t"
+            opens = code.text[end : end + 80].translate(None, b" \t\r\n").startswith(b"({")
+            callee = code.location(start) if opens else None
+            if not callee or not callee.call:
+                continue
+            scope = callee.qualified.text.rpartition("::")[0]
+            if callee.is_member or scope in library("tensor-namespaces"):
+                yield callee.call.arguments[0].start, "int64_t"
 
 
 def _narrowed(code: WindowsCode, brace: int, target: str) -> Iterator[Problem]:

@@ -12,8 +12,7 @@ from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
 
-_LOOP = rb"\s*for\s*\([^;=]*?(\w+)\s*[={]"
-_UNSIGNED = r"unsigned[\w ]*|uint\w*_t|size_t"
+_UNSIGNED = ("unsigned", "uint", "size_t")
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -29,7 +28,8 @@ def run(file: File) -> Iterator[Problem]:
             if re.search(pattern, clauses):
                 message = f"MSVC's /openmp has no {feature} (error C7660); it needs /openmp:llvm"
                 yield from code.report(*pragma.span, message, fails=fails)
-        if re.match(r"(?:parallel )?for\b", clauses) and (index := _unsigned_index(code, pragma)):
+        is_loop = f"{clauses} ".removeprefix("parallel ").startswith("for ")
+        if is_loop and (index := _unsigned_index(code, pragma)):
             start, end, type_ = index
             message = (
                 f"MSVC's /openmp needs a signed index, and this one is {type_} (error C3016); "
@@ -40,14 +40,15 @@ def run(file: File) -> Iterator[Problem]:
 
 
 def _unsigned_index(code: WindowsCode, pragma: Directive) -> tuple[int, int, str] | None:
-    loop = re.compile(_LOOP).match(code.text, pragma.end)
-    loc = code.location(loop.start(1)) if loop else None
-    # The loop's own declaration is visible only after the name, so look from its condition.
-    later = next(find_word(code.text, loop[1], loop.end()), None) if loop else None
-    if not loop or not loc or later is None or not (use := code.location(later)):
+    keyword = code.location(next(find_word(code.text, "for", pragma.end), pragma.end))
+    start = keyword.parent.field("initializer") if keyword and keyword.parent else None
+    index = next((p for p in start.walk() if p.kind == "identifier"), None) if start else None
+    if not index:
         return None
-    type_ = str(code.types.of(use) or "")
-    return (*loop.span(1), type_) if re.fullmatch(_UNSIGNED, type_) else None
+    declared = index.declaration
+    type_ = code.types.declared(declared) if declared else code.types.of(index)
+    is_unsigned = type_ and type_.is_integer and type_.name.startswith(_UNSIGNED)
+    return (index.start, index.end, type_.name) if type_ and is_unsigned else None
 
 
 def _uses_old_openmp(analysis: Analysis, unit: Compiled) -> bool:
