@@ -19,7 +19,7 @@ _ORDERS = {
 }
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?")
 _FALSE_WORDS = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
-_SYMBOL = re.compile(r"\$\{([^{}]*)\}")
+SYMBOL = re.compile(r"\$\{([^{}]*)\}")
 
 
 class Atom(NamedTuple):
@@ -27,7 +27,8 @@ class Atom(NamedTuple):
 
     `op` is a keyword of `if()`, or TRUE for a plain truth test. In the operands, `${X}` is what X
     held when CMake started, `${X@}` what `find_package` or `enable_language` put in it, and
-    `${X#7}` what a command computed. `variable` is the name through which `left` was read.
+    `${X#7}` what a command computed. `${X[0:2]@}` is the first two numbers of the version `${X@}`.
+    `variable` is the name through which `left` was read.
     """
 
     op: str
@@ -57,6 +58,12 @@ def atom(op: str, left: str, right: str = "", variable: str = "") -> Condition:
     if ANYTHING in left + right:
         left = f"${{#{next(serial)}}}"
     return Condition("atom", (), Atom(op, left, right, variable))
+
+
+def decided(op: str, left: str, right: str = "") -> Condition:
+    """Return ALWAYS or NEVER for a test of known texts, and otherwise the atom."""
+    value = compare(op, left, right)
+    return atom(op, left, right) if value is None else ALWAYS if value else NEVER
 
 
 def not_(condition: Condition) -> Condition:
@@ -129,11 +136,24 @@ def evaluate(condition: Condition, truth: Callable[[Atom], bool | None]) -> bool
     return {ALWAYS: True, NEVER: False}.get(assuming(condition, truth))
 
 
+def implied(condition: Condition) -> dict[Atom, bool]:
+    """Return the atoms that plainly must be true or false for a condition to hold."""
+    found, pending, seen = {}, [(condition, True)], {(condition, True)}
+    for term, wanted in pending:
+        if term.atom:
+            found[term.atom] = wanted
+        elif term.op in ("not", "and" if wanted else "or"):
+            below = [(operand, wanted != (term.op == "not")) for operand in term.operands]
+            pending += (pair for pair in below if pair not in seen)
+            seen.update(below)
+    return found
+
+
 def given(variables: Mapping[str, str]) -> Callable[[Atom], bool | None]:
     """The truth of atoms where some variables have these values. An empty one is not defined."""
 
     def filled(text: str) -> str:
-        return _SYMBOL.sub(lambda found: variables.get(found[1].rstrip("@"), found[0]), text)
+        return SYMBOL.sub(lambda found: variables.get(found[1].rstrip("@#"), found[0]), text)
 
     def truth(test: Atom) -> bool | None:
         left = filled(test.left)
@@ -150,8 +170,14 @@ def is_known(text: str) -> bool:
 
 def symbol_name(text: str) -> str:
     """The variable that a text stands for, if it is just one symbol."""
-    found = _SYMBOL.fullmatch(text)
-    return re.split("[@#]", found[1])[0] if found else ""
+    found = SYMBOL.fullmatch(text)
+    return found[1].partition("#")[0].partition("[")[0].rstrip("@") if found else ""
+
+
+def numbers_cut(text: str) -> slice | None:
+    """Return which numbers of a version a symbol such as `${X[0:2]@}` stands for."""
+    first, colon, last = text.partition("[")[2].partition("]")[0].partition(":")
+    return slice(int(first), int(last)) if colon and (first + last).isdecimal() else None
 
 
 def computed_at(test: Atom) -> int:

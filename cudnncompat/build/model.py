@@ -1,13 +1,25 @@
 """`Build`: all that a project's build files say. Rules get it as `file.build`."""
 
 from functools import cached_property
+from importlib import import_module
 
-from cudnncompat.build.cmake.interpreter import Interpreter
+from cudnncompat.build.options import FORCED_FLAGS, values_of
 from cudnncompat.build.records import Records
 from cudnncompat.build.system import BuildSystem, Compilation
+from cudnncompat.build.values import located
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import file_name, is_cmake
+from cudnncompat.project.paths import file_name, is_cmake, is_make
 from cudnncompat.project.project import Project
+
+# The module that reads each build system, most trusted first. Each has `read(project)`.
+_READERS = {
+    "database": "database",
+    "cmake": "cmake.interpreter",
+    "meson": "scripts.meson",
+    "python": "scripts.python",
+    "msbuild": "msbuild",
+    "make": "make.rules",
+}
 
 
 @memoized
@@ -23,26 +35,53 @@ def _build_after(original: Project, changes: frozenset[tuple[str, bytes]]) -> "B
 
 
 class Build:
-    """The project's build systems, over all settings at once. Each is read when first asked."""
+    """The project's build systems, over all settings at once. Each is read when first asked.
+
+    `Platform` says what one operating system compiles, and `Configuration` gives exact flags.
+    """
 
     def __init__(self, project: Project) -> None:
         self.project = project
 
-    @cached_property
-    def cmake(self) -> BuildSystem:
-        paths = filter(is_cmake, self.project.build_files)
-        records = Interpreter(self.project).run([path for path in paths if not _is_finder(path)])
-        return BuildSystem(self.project, records)
-
     @memoized
-    def records_of(self, path: str) -> Records:
-        """Return the records that cover a CMake file. A Find module is read by itself."""
-        return Interpreter(self.project).run([path]) if _is_finder(path) else self.cmake.records
+    def system(self, name: str) -> BuildSystem:
+        """Return "cmake", "meson", "python", "msbuild", "make" or "database"."""
+        reader = import_module("cudnncompat.build." + _READERS[name])
+        return BuildSystem(name, self.project, reader.read(self.project))
+
+    @property
+    def systems(self) -> list[BuildSystem]:
+        return list(map(self.system, _READERS))
+
+    @property
+    def cmake(self) -> BuildSystem:
+        return self.system("cmake")
 
     def compilations(self, path: str) -> list[Compilation]:
-        """Return each way in which a source is seen to be compiled."""
-        return self.cmake.compilations(path)
+        """Return each way in which a source is seen to be compiled. There may be others."""
+        return [way for system in self.systems for way in system.compilations(path)]
 
+    def records_of(self, path: str) -> Records:
+        """Return the records that cover a CMake file or a makefile."""
+        if is_make(path):
+            return self.system("make").records
+        return self.read_alone(path) if file_name(path).startswith("Find") else self.cmake.records
 
-def _is_finder(path: str) -> bool:
-    return file_name(path).startswith("Find")
+    @memoized
+    def read_alone(self, path: str) -> Records:
+        """Return the records of a CMake module as any other project might include it."""
+        from cudnncompat.build.cmake.interpreter import Interpreter
+
+        return Interpreter(self.project).run([path])
+
+    @cached_property
+    def forced_includes(self) -> set[str]:
+        """The headers that some build puts before a source, precompiled headers among them."""
+        ways = (
+            way for one in self.systems for path in one.sources for way in one.compilations(path)
+        )
+        return {
+            located(way.directory.folder, header)
+            for way in ways
+            for header in values_of([item.text for item in way.flags], FORCED_FLAGS)
+        }

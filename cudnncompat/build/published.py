@@ -5,11 +5,12 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from cudnncompat.build.model import build_of
-from cudnncompat.build.records import Call
+from cudnncompat.build.records import Call, Records
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import (
     HEADER_EXTENSIONS,
     display,
+    extension,
     file_name,
     inside,
     is_cmake,
@@ -35,6 +36,16 @@ def why_published(project: Project, path: str) -> str | None:
     if "/include/" in path[len(project.root) :]:
         return "it is in a folder of public headers"
     return "it is installed" if _is_installed(project, path) else None
+
+
+def records_for_edits(project: Project, path: str) -> Records:
+    """Return what an edit to a CMake file may rely on.
+
+    Other projects include an installed module, so nothing that this one has found holds in it.
+    """
+    build = build_of(project)
+    is_module = extension(path) == ".cmake" and _is_installed(project, path)
+    return build.read_alone(path) if is_module else build.records_of(path)
 
 
 def why_built_alone(project: Project, path: str) -> str | None:
@@ -83,6 +94,8 @@ def _installed(project: Project) -> set[str]:
 
 def _pattern(call: Call, word: str) -> str:
     """An argument of `install` as a pattern for absolute paths. An unknown part may be anything."""
+    if "BINARY_DIR" in word and word.endswith(".cmake"):
+        return "*/" + file_name(word)
     if "BINARY_DIR" in word or "$<TARGET_" in word:
         return ""
     if "$" in word:

@@ -1,11 +1,17 @@
-"""What one reading of a project's CMake files records. Every condition here is absolute."""
+"""What a reader of build files records: targets, sources and flags, each with its condition.
+
+The terms are CMake's. The readers of other build systems fill in the parts that they have.
+"""
 
 from collections import defaultdict
 from typing import NamedTuple
 
 from cudnncompat.build.cmake.syntax import Branch
-from cudnncompat.build.conditions import Condition
+from cudnncompat.build.conditions import ALWAYS, Condition
 from cudnncompat.build.values import Item, Origin, Value
+
+# The symbol for the folder in which the build runs.
+BINARY_DIR = "${CMAKE_BINARY_DIR}"
 
 
 class Visit(NamedTuple):
@@ -13,6 +19,8 @@ class Visit(NamedTuple):
 
     reach: Condition
     leaves: list[Condition]
+    # Where a fatal error has already ended the build.
+    stops: tuple[Condition, ...] = ()
 
 
 class Call(NamedTuple):
@@ -26,21 +34,26 @@ class Call(NamedTuple):
 
 
 class Directory:
-    """One run of a `CMakeLists.txt`. `variables` are those that shape compilation, at its end."""
+    """One run of a build file, such as a `CMakeLists.txt`.
+
+    `variables` are those that shape compilation, at its end. `stops` say where the whole build
+    that it is part of ends in an error.
+    """
 
     def __init__(self, folder: str, parent: "Directory | None" = None) -> None:
         self.folder = folder
         self.definitions: list[Item] = list(parent.definitions) if parent else []
         self.options: list[Item] = list(parent.options) if parent else []
         self.variables: dict[str, list[Item]] = {}
+        self.stops: list[Condition] = parent.stops if parent else []
 
 
 class Target:
     """A library or program. `flags` are its own, and `interface` those of whatever links to it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, directory: Directory | None = None) -> None:
         self.name = name
-        self.directory: Directory | None = None
+        self.directory = directory
         self.flags: list[Item] = []
         self.interface: list[Item] = []
         self.links: list[Item] = []
@@ -53,10 +66,25 @@ class Use(NamedTuple):
 
     source: Item
     target: Target | None
+    directory: Directory
+
+
+class Template(NamedTuple):
+    """A file that the build makes from `source`, by filling in `values`, as in `configure_file`."""
+
+    source: str
+    output: str
+    values: dict[str, Value]
+    condition: Condition = ALWAYS
 
 
 class Records:
-    """`visits` are keyed by a command's path and offset, `source_properties` by path and name."""
+    """All that one reading found.
+
+    `visits` are keyed by a command's path and offset, and `source_properties` by the folder that
+    sees them, the source and the property. `options` has the defaults of the user's settings.
+    `given_up` says why the reader stopped following a command, and `unfinished` why it stopped.
+    """
 
     def __init__(self) -> None:
         self.visits: dict[tuple[str, int], list[Visit]] = defaultdict(list)
@@ -65,10 +93,16 @@ class Records:
         self.directories: list[Directory] = []
         self.targets: dict[str, Target] = {}
         self.uses: list[Use] = []
-        self.source_properties: dict[tuple[str, str], list[Item]] = defaultdict(list)
+        self.source_properties: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
         self.options: dict[str, Value] = {}
         self.routines: list[Branch] = []
-        self.is_complete = True
+        self.templates: list[Template] = []
+        self.given_up: dict[Origin, str] = {}
+        self.unfinished = ""
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.unfinished
 
     def target(self, name: str) -> Target:
         return self.targets.get(name) or self.targets.setdefault(name, Target(name))

@@ -1,27 +1,30 @@
-"""What a project's build files show about the compilers that its sources are given to."""
+"""Cheap searches of the build files for signs that something may happen, such as a HIP build.
+
+They also cover files that the model does not follow, such as shell scripts and Bazel's. A sign is
+a reason for caution, never proof. The model is read only after a search has found one.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.build.options import FOLDER_FLAGS, values_of
+from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import extension, file_name, is_cmake, is_make
+from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is_python, parent
 from cudnncompat.project.project import Project
 
 _COMMENT = re.compile(rb"(?m)(?:^|(?<=[ \t]))#(?!\s*(?:if|elif|define)).*")
 _BUILDS = re.compile(
     r"build|setup|configure|compil|hipify|(?:hip|rocm|amd|gpu|cuda|make).*\.(?:sh|bat)$"
 )
-_AS_CPP = re.compile(rb"-x\s*c\+\+|[-/]TP\b")
-_COPY = re.compile(
-    rb"""(?i)(?:configure_file\s*\(|COPY_FILE|CREATE_LINK|-E\s+copy\w*|\b(?:cp|ln)(?:\ -\w+)*\ )
-    \s*"?([^\s")]+)"?\s+"?([^\s")]+)\.(?:cc?|cpp|cxx)(?=["\s)])""",
-    re.VERBOSE,
-)
-_COPY_RULE = re.compile(rb"(?m)^\S*%\.(?:cc?|cpp|cxx)\s*:.*%\.cu\b")
-_VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\$?\w+)")
-_INCLUDE_PATH = re.compile(rb"(?i)include_directories\s*\(([^)]*)|(?:(?-i:-I)|-isystem)[ \t]*(\S+)")
+_VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\([^)]*\)|\$?\w+)")
+_AS_BLANKS = str.maketrans("\"',;", "    ")
+_COPIERS = ("configure_file", "copy_file", "create_link", "copy", "copy_if_different", "cp", "ln")
+_CPP_ENDINGS = (".c", ".cc", ".cpp", ".cxx")
 
 
 class Sign(NamedTuple):
@@ -71,86 +74,144 @@ def port_sign(
     return next((sign[:2] for sign in signs(project, patterns, paths)), None)
 
 
+def _commands(project: Project, paths: Iterable[str], *needles: str) -> Iterator[list[str]]:
+    """Yield the words of each CMake command, or other line, that holds one of some texts."""
+    for path in paths:
+        data = project.data(path)
+        if any(needle.encode(errors="replace") in data for needle in needles):
+            found = (line for line in _lines(path, data) if any(text in line for text in needles))
+            yield from (line.translate(_AS_BLANKS).split() for line in found)
+
+
+def _lines(path: str, data: bytes) -> list[str]:
+    if is_cmake(path):
+        from cudnncompat.build.cmake.syntax import commands, parse
+
+        with suppress(SourceError):
+            return [" ".join((command.name, *command.words)) for command in commands(parse(data))]
+    return _COMMENT.sub(b"", data).decode(errors="replace").splitlines()
+
+
+def _is_as_cpp(words: Sequence[str]) -> bool:
+    return "c++" in values_of(words, ("-x",)) or not {"/TP", "-TP"}.isdisjoint(words)
+
+
 def compiled_as_cpp(project: Project, path: str) -> bool:
     """Whether some build gives a source such as `x.cu` to a plain C++ compiler."""
-    commands = (command for command in project.commands if command.file == path)
-    if any(_AS_CPP.search(" ".join(c.arguments).encode(errors="replace")) for c in commands):
+    if any(_is_as_cpp(command.arguments) for command in project.commands if command.file == path):
         return True
     if any(fnmatchcase(file_name(path), name) for name in _copied_to_cpp(project)):
         return True
-    by_make, by_cmake = _may_compile_as_cpp(project, extension(path))
-    if by_make or not by_cmake:
-        return by_make
+    if not _may_change_language(project):
+        return False
     from cudnncompat.build.model import build_of
 
-    build = build_of(project).cmake
-    return not build.records.is_complete or any(
-        compilation.language in ("C", "CXX")
-        or any(flag.text in ("c++", "-xc++", "/TP") for flag in build.flags(compilation))
-        for compilation in build.compilations(path)
+    build = build_of(project)
+    return not build.cmake.records.is_complete or any(
+        way.language in ("C", "CXX") or _is_as_cpp([flag.text for flag in way.flags])
+        for way in build.compilations(path)
     )
 
 
 @memoized
-def _may_compile_as_cpp(project: Project, ending: str) -> tuple[bool, bool]:
-    """Whether a makefile has such a rule, and whether a CMake file changes some language."""
-    rule = re.compile(
-        rb"(?m)^[^\t#\n]*:.*%s\b.*\n(?:(?:\t|if|else|endif).*\n)*?\t.*-x\s*c\+\+"
-        % re.escape(ending).encode()
-    )
-    changes = re.compile(rb"LANGUAGE\s+\"?(?:CXX|C\b|\$)|" + _AS_CPP.pattern)
-    makefiles = (project.data(path) for path in filter(is_make, project.build_files))
-    lists = (project.data(path) for path in filter(is_cmake, project.build_files))
-    by_make = any(_AS_CPP.search(data) and rule.search(data) for data in makefiles)
-    return by_make, any(map(changes.search, lists))
-
-
-def _code(project: Project, *needles: bytes) -> Iterator[bytes]:
-    """The build scripts that hold one of these words, less their comments."""
-    for data in map(project.data, build_scripts(project)):
-        if any(needle in data for needle in needles):
-            yield _COMMENT.sub(b"", data)
+def _may_change_language(project: Project) -> bool:
+    for words in _commands(project, project.build_files, "LANGUAGE", "c++", "TP"):
+        stated = (language for word, language in pairwise(words) if word == "LANGUAGE")
+        bare = [word.rpartition(":")[2].rpartition("=")[2].rstrip(">)") for word in words]
+        if _is_as_cpp(bare) or any(
+            language[:1] in "C$" and language != "CUDA" for language in stated
+        ):
+            return True
+    return False
 
 
 @memoized
 def _copied_to_cpp(project: Project) -> set[str]:
-    """The names of the files that the build copies to a C or C++ source, as patterns."""
+    """Return the names of the files that the build copies to a C or C++ source, as patterns."""
     names = set()
-    for code in _code(project, b".cu"):
-        if _COPY_RULE.search(code):
-            names.add("*.cu")
-        for paths in _COPY.findall(code):
-            source, copy = (_VARIABLE.sub("*", file_name(p.decode("latin-1"))) for p in paths)
-            # A source that is all variable, with a copy that is not, is one file's template.
-            if source != "*" or "*" in copy:
-                names.add(source)
+    scripts = (path for path in build_scripts(project) if b".cu" in project.data(path))
+    for words in _commands(project, scripts, ".c"):
+        if "%" in words[0] and words[0].rstrip(":").endswith(_CPP_ENDINGS):
+            names |= {"*.cu" for word in words[1:] if word.endswith("%.cu")}
+        if any(word.lower().lstrip("@") in _COPIERS for word in words):
+            for source, copy in pairwise(file_name(_VARIABLE.sub("*", word)) for word in words):
+                # A source that is all variable, with a copy that is not, is one file's template.
+                if copy.endswith(_CPP_ENDINGS) and (source != "*" or "*" in copy):
+                    names.add(source)
     return names
 
 
 @memoized
 def may_be_on_include_path(project: Project, folder: str) -> bool:
     """Whether some build is seen to search a folder of this name for headers."""
+    from cudnncompat.build.model import build_of
+
     stated = (path for command in project.commands for path in command.include_dirs)
     if folder in (*project.include_dirs, *stated):
         return True
-    name = re.escape(file_name(folder).encode(errors="replace"))
-    last = re.compile(rb"(?<![\w.-])%s/?(?![\w./-])" % name)
-    scripts = _code(project, file_name(folder).encode(errors="replace"))
-    return any(last.search(b"".join(m)) for code in scripts for m in _INCLUDE_PATH.findall(code))
+    name = file_name(folder)
+    lines = [*_commands(project, build_scripts(project), name)]
+    lines += ([flag.strip("'")] for one in build_of(project).systems for flag in one.all_flags(""))
+    searched = (path for words in lines for path in values_of(words, FOLDER_FLAGS))
+    return any(file_name(path.rstrip("/")) == name for path in searched)
 
 
 @memoized
 def passed_values(project: Project, macro: str) -> list[str]:
-    """The values that builds give a macro on the command line, as they are written."""
-    word = re.escape(macro).encode()
-    passed = re.compile(
-        rb"""(?:[-/]D\ ?|(?i:compile_definitions)\b[^)]*?[\s(";:])%s\b(?:=([^\s"');>]*))?
-        |\(["']%s["'],\s*["'](\d+)["']\)"""
-        % (word, word),
-        re.VERBOSE,
-    )
-    flags = {flag for command in project.commands for flag in command.arguments if macro in flag}
-    texts = (*_code(project, macro.encode()), *(flag.encode(errors="replace") for flag in flags))
-    values = {b"".join(found).decode("latin-1") for text in texts for found in passed.findall(text)}
+    """Return the values that builds may give a macro on the command line, as they are written."""
+    lines = [*_commands(project, build_scripts(project), macro)]
+    lines += ([word] for command in project.commands for word in command.arguments if macro in word)
+    values = set()
+    for words in lines:
+        is_list = any(word.lower().endswith("compile_definitions") for word in words)
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+            head, found, tail = word.rstrip(">)]").partition(macro)
+            if not found or tail[:1] not in "=":
+                continue
+            is_listed = head[-1:] in ":" and (is_list or (tail and words[0] in ("set", "list")))
+            if is_listed or (head or before).endswith(("-D", "/D")):
+                values.add(tail[1:])
+            elif before.endswith("(") and after.isdecimal():
+                values.add(after)
     # No `#if` can read 12.4, so that sets a CMake variable.
-    return sorted(value for value in values if not re.match(r"\d+\.", value))
+    return sorted(v for v in values if not ("." in v and v.partition(".")[0].isdecimal()))
+
+
+@memoized
+def turned_off_on_windows(project: Project) -> frozenset[str]:
+    """Return the options that the project's Windows scripts turn off, and never on."""
+    scripts = (p for p in project.listing.others if extension(p) in (".bat", ".cmd", ".ps1"))
+    off, on = set[str](), set[str]()
+    for words in _commands(project, scripts, "-D"):
+        for setting in values_of(" ".join(words).replace("= ", "=").split(), ("-D",)):
+            name, _, value = setting.upper().rstrip("^`").partition("=")
+            is_off = value in ("OFF", "0", "FALSE", "NO")
+            (off if is_off else on).add(setting[: len(name)].partition(":")[0])
+    return frozenset(off - on)
+
+
+@memoized
+def code_around(project: Project, folder: str) -> dict[str, str]:
+    """Return the build files that may speak for a folder, less their comments, by path.
+
+    They are those of the folders above it, with `cmake/flags.cmake` counting for the top one, and
+    all Python build scripts and Visual Studio projects.
+    """
+    owners = _owners(project).items()
+    return {path: _code(project, path) for path, top in owners if inside(folder).startswith(top)}
+
+
+@memoized
+def _owners(project: Project) -> dict[str, str]:
+    found = {}
+    for path in (*project.build_files, *filter(is_python, build_scripts(project))):
+        above = parent(path)[len(project.root) :].split("/")
+        depth = next((at for at, name in enumerate(above) if "cmake" in name.lower()), len(above))
+        is_apart = extension(path) in (".py", ".vcxproj", ".props")
+        found[path] = inside(project.root + "/".join(above[: 0 if is_apart else depth]))
+    return found
+
+
+@memoized
+def _code(project: Project, path: str) -> str:
+    return _COMMENT.sub(b"", project.data(path)).decode(errors="replace")

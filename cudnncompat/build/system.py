@@ -1,72 +1,109 @@
-"""What a project's CMake files do with each source."""
+"""`BuildSystem`: turns what a reader recorded into the compilations of each source."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
+from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from cudnncompat.build.cmake.generator import LANGUAGE
 from cudnncompat.build.conditions import (
     ALWAYS,
     NEVER,
+    SYMBOL,
     Condition,
     and_,
     assuming,
+    compare,
     given,
     is_known,
     not_,
     or_,
 )
-from cudnncompat.build.records import Call, Records, Target, Use
+from cudnncompat.build.options import in_list, quoted, split
+from cudnncompat.build.records import Call, Directory, Records, Target, Use
 from cudnncompat.build.values import Item, under, unknown
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension, file_name
 from cudnncompat.project.project import Project
 
-_ANY_NAME = re.compile(r"[*/]*\*\.\w+")
+_FLAG_PROPERTIES = (
+    "COMPILE_DEFINITIONS",
+    "INCLUDE_DIRECTORIES",
+    "COMPILE_FLAGS",
+    "COMPILE_OPTIONS",
+)
+_JOINED = ("-D", "/D", "-U", "/U", "-I", "/I")
 _LANGUAGES = {".c": "C", ".cu": "CUDA", ".hip": "HIP"}
 
 
+class Certainty(IntEnum):
+    """How sure the model is of a compilation's flags."""
+
+    GUESSED = 0  # A command that is not followed got the source, or a pattern may match it.
+    READ = 1  # Build files give it to a known target. Outside packages may add flags.
+    RECORDED = 2  # `compile_commands.json` has the command.
+
+
 class Compilation(NamedTuple):
-    """One way in which a source is compiled. Without a `target`, an unknown command got it."""
+    """One way in which a source is compiled: where `condition` holds, as `language`.
+
+    The languages have CMake's names, such as CXX. Without a `target`, an unknown command got it.
+    """
 
     path: str
     condition: Condition
     language: str
     target: Target | None
+    directory: Directory
+    system: "BuildSystem"
+    # The target of a source such as `${name}.cc`, which may be this one.
+    likely_target: Target | None = None
+
+    @property
+    def flags(self) -> list[Item]:
+        """The compiler's options, a word each, with the condition under which each is given."""
+        return self.system.flags(self)
+
+    @property
+    def certainty(self) -> Certainty:
+        read = Certainty.RECORDED if self.system.name == "database" else Certainty.READ
+        return read if self.target else Certainty.GUESSED
 
 
 class BuildSystem:
     """What one kind of build file does with each source, over all settings at once."""
 
-    def __init__(self, project: Project, records: Records) -> None:
-        self._project = project
+    def __init__(self, name: str, project: Project, records: Records) -> None:
+        self.name = name
+        self.project = project
         self.records = records
 
     @cached_property
     def _uses(self) -> dict[str, list[Use]]:
         """By path, for the project's files."""
-        found, files = defaultdict(list), set(self._project.files)
+        found, files = defaultdict(list), set(self.project.files)
         for use in self.records.uses:
             if use.source.text in files:
                 found[use.source.text].append(use)
         return found
 
     @cached_property
-    def _globs(self) -> dict[str, dict[str, dict[Condition, None]]]:
+    def _globs(self) -> dict[str, dict[str, dict[Condition, Use]]]:
         """Paths that are partly unknown or no file, by file name; under "" if that is unknown."""
-        found: dict[str, dict[str, dict[Condition, None]]] = {}
-        for (text, condition, _), target in self.records.uses:
+        found: dict[str, dict[str, dict[Condition, Use]]] = {}
+        for use in self.records.uses:
+            (text, condition, _), target, _ = use
             if not is_known(text) and "BINARY_DIR" not in text:
-                glob = re.sub(r"\$\{[^}]*\}", "*", text)
+                glob = SYMBOL.sub("*", text)
             elif is_known(text) and target is None and text not in self._uses:
                 glob = "*/" + file_name(text)
             else:
                 continue
-            name = "" if re.search(r"[*?\[]", file_name(glob)) else file_name(glob)
-            found.setdefault(name, {}).setdefault(glob, {})[condition] = None
+            name = "" if {*"*?["} & {*file_name(glob)} else file_name(glob)
+            found.setdefault(name, {}).setdefault(glob, {})[condition] = use
         return found
 
     @property
@@ -79,20 +116,31 @@ class BuildSystem:
 
         `guesses` adds, for a file that nothing names, each source such as `${name}.cc`.
         """
-        uses = [(use.source.condition, use.target) for use in self._uses.get(path, ())]
+        uses = [(use, True) for use in self._uses.get(path, ())]
         may_guess = guesses and not uses
         for name in (file_name(path), ""):
-            for glob, conditions in self._globs.get(name, {}).items():
-                if fnmatchcase(path, glob) and (may_guess or not _ANY_NAME.fullmatch(glob)):
-                    uses += ((and_(condition, unknown()), None) for condition in conditions)
-        stated = self.records.source_properties.get((path, "LANGUAGE"), [])
-        by_extension = not_(or_(*(item.condition for item in stated)))
-        languages = [*stated, Item(_LANGUAGES.get(extension(path), "CXX"), by_extension)]
-        return [
-            Compilation(path, language.condition, language.text, target)
-            for condition, target in uses
-            for language in under(condition, languages)
-        ]
+            for glob, places in self._globs.get(name, {}).items():
+                if fnmatchcase(path, glob) and (may_guess or glob.lstrip("*/")[:1] != "."):
+                    uses += ((use, False) for use in places.values())
+        found: list[Compilation] = []
+        for (source, target, directory), is_named in uses:
+            directory = (target and target.directory) or directory
+            owner, likely = (target, None) if is_named else (None, target)
+            stated = self._property(directory, path, "LANGUAGE")
+            by_extension = not_(or_(*(item.condition for item in stated)))
+            languages = [*stated, Item(_LANGUAGES.get(extension(path), "CXX"), by_extension)]
+            skipped = self._property(directory, path, "HEADER_FILE_ONLY")
+            is_skipped = or_(*(item.condition for item in skipped if compare("TRUE", item.text)))
+            # A source that is named but never compiled has one compilation, under NEVER.
+            where = and_(source.condition, not_(is_skipped), ALWAYS if is_named else unknown())
+            found += (
+                Compilation(path, condition, language, owner, directory, self, likely)
+                for language, condition, _ in under(where, languages) or [Item("CXX", NEVER)]
+            )
+        return found
+
+    def _property(self, directory: Directory, path: str, key: str) -> list[Item]:
+        return self.records.source_properties.get((directory.folder, path, key), [])
 
     def compiled(self, path: str) -> Condition | None:
         """Where a source is compiled. None if the CMake files do not show it."""
@@ -101,52 +149,111 @@ class BuildSystem:
 
     @memoized
     def flags(self, compilation: Compilation) -> list[Item]:
-        """The compiler's options, a word each, such as `-DX=1`, `-std=c++17` and `cxx_std_17`.
+        """Return the options in their order, such as `-DX=1`, `-I/src` and `cxx_std_17`."""
+        path, _, language, target, directory, *_ = compilation
+        own = [item for key in _FLAG_PROPERTIES for item in self._property(directory, path, key)]
+        return [*(self.target_flags(target, language) if target else ()), *_words(own, language)]
 
-        Each is given where its condition holds. Targets from outside the project may add more.
-        """
-        path, _, language, target = compilation
-        items: list[Item] = []
-        for key in ("COMPILE_DEFINITIONS", "COMPILE_OPTIONS", "COMPILE_FLAGS"):
-            items += self.records.source_properties.get((path, key), ())
-            items += target.properties.get(key, ()) if target else ()
-        if target:
-            items += (*target.flags, *self._inherited(target.links, ALWAYS, {target.name}))
-            standards = target.properties.get(f"{language}_STANDARD", ()) if language != "C" else ()
-            items += (item._replace(text=f"-std=c++{item.text}") for item in standards)
-            items += target.properties.get("NVCC_FLAGS", ()) if language == "CUDA" else ()
-        if target and target.directory:
-            items += target.directory.definitions
+    @memoized
+    def target_flags(self, target: Target, language: str) -> list[Item]:
+        """Return the options that a target gives to all its sources of one language."""
+        properties, items = target.properties, list[Item]()
+        if directory := target.directory:
+            variables = directory.variables
             # `cuda_add_library` runs nvcc itself, without the flags of the CUDA language.
-            if language != "CUDA" or "NVCC_FLAGS" not in target.properties:
-                items += target.directory.variables.get(f"CMAKE_{language}_FLAGS", ())
-        known, narrowed = given({LANGUAGE: language}), {}
-        for condition in {item.condition for item in items}:
-            narrowed[condition] = assuming(condition, known)
-        return [
-            Item(word, narrowed[item.condition], item.origins)
-            for item in items
-            if narrowed[item.condition] is not NEVER
-            for word in re.sub(r"([-/][DU])\s+", r"\1", item.text).removeprefix("SHELL:").split()
-        ]
+            if language != "CUDA" or "NVCC_FLAGS" not in properties:
+                items += variables.get(f"CMAKE_{language}_FLAGS", ())
+            for item in variables.get("CMAKE_INCLUDE_CURRENT_DIR", ()):
+                built = (other.text for other in variables.get("CMAKE_CURRENT_BINARY_DIR", ()))
+                folders = (*built, directory.folder) if compare("TRUE", item.text) else ()
+                items += (item._replace(text=quoted("-I" + folder)) for folder in folders)
+            items += directory.definitions
+        years = properties.get(f"{language}_STANDARD", []) if language != "C" else []
+        if language == "CUDA":
+            items += properties.get("NVCC_FLAGS", ())
+            for item in properties.get("CUDA_ARCHITECTURES", ()):
+                items += (item._replace(text=f"-arch={name}") for name, _, _ in in_list(item.text))
+            has_none = not_(or_(*(item.condition for item in years)))
+            years = [*years, *under(has_none, properties.get("CXX_STANDARD", ()))]
+        items += (item._replace(text=f"-std=c++{item.text}") for item in years)
+        items += (i._replace(text="-D" + i.text) for i in properties.get("DEFINE_SYMBOL", ()))
+        items += target.flags
+        items += (item for key in _FLAG_PROPERTIES for item in properties.get(key, ()))
+        for name, where in self.linked(target).items():
+            if other := self.records.targets.get(name):
+                stated = (other.properties.get("INTERFACE_" + key, ()) for key in _FLAG_PROPERTIES)
+                items += under(where, chain(other.interface, *stated))
+        return _words(items, language)
 
-    def _inherited(self, links: list[Item], where: Condition, seen: set[str]) -> Iterator[Item]:
-        for link in under(where, links):
-            if link.text not in seen and (target := self.records.targets.get(link.text)):
+    @memoized
+    def linked(self, target: Target) -> dict[str, Condition]:
+        """Return all that a target links to, directly or through others' interfaces, and when."""
+        order: dict[str, list[Item]] = {}
+        pending = [(target.name, target.links, iter(target.links))]
+        seen = {target.name}
+        while pending:
+            if (link := next(pending[-1][2], None)) is None:
+                name, links, _ = pending.pop()
+                order[name] = links
+            elif link.text not in seen:
                 seen.add(link.text)
-                yield from under(link.condition, target.interface)
-                yield from self._inherited(target.interface_links, link.condition, seen)
+                other = self.records.targets.get(link.text)
+                links = other.interface_links if other else []
+                pending.append((link.text, links, iter(links)))
+        # Each library now comes after all that link to it, cycles aside.
+        found = {target.name: ALWAYS}
+        for name in reversed(order):
+            for link in under(found[name], order[name]) if name in found else ():
+                found[link.text] = or_(found.get(link.text, NEVER), link.condition)
+        del found[target.name]
+        return found
+
+    @memoized
+    def all_flags(self, path: str) -> set[str]:
+        """Return the options of the folders above a path in any build; with no path, all."""
+        records, lists = self.records, list[Iterable[Item]]()
+        targets = [t for t in records.targets.values() if not path or _is_above(t.directory, path)]
+        folders = [d for d in records.directories if not path or _is_above(d, path)]
+        named = (*(t.properties for t in targets), *(d.variables for d in folders))
+        for key, items in (pair for values in named for pair in values.items()):
+            is_year = key.endswith(("CXX_STANDARD", "CUDA_STANDARD"))
+            lists.append(
+                [i._replace(text="-std=c++" + i.text) for i in items] if is_year else items
+            )
+        lists += (items for target in targets for items in (target.flags, target.interface))
+        lists += (items for folder in folders for items in (folder.definitions, folder.options))
+        lists += () if path else records.source_properties.values()
+        return {item.text for items in lists for item in items}
 
     def definitions(self, compilation: Compilation, macro: str) -> list[Item]:
-        """The options that define a macro. Each item's text is the macro's value."""
-        pattern = re.compile(rf"[-/]D{re.escape(macro)}(?:=(.*))?")
-        found = ((item, pattern.fullmatch(item.text)) for item in self.flags(compilation))
+        """Return the options that define a macro. Each item's text is the macro's value."""
+        parts = ((item, *item.text.partition("=")) for item in self.flags(compilation))
         return [
-            item._replace(text="1" if match[1] is None else match[1])
-            for item, match in found
-            if match
+            item._replace(text=value if equals else "1")
+            for item, name, equals, value in parts
+            if name in (f"-D{macro}", f"/D{macro}")
         ]
 
     def calls(self, *names: str) -> list[Call]:
         """Each run of these commands, named in lower case. `set`, `list` and `string` have none."""
         return [call for call in self.records.calls if call.name in names]
+
+
+def _is_above(directory: Directory | None, path: str) -> bool:
+    return bool(directory and path.startswith(directory.folder + "/"))
+
+
+def _words(items: list[Item], language: str) -> list[Item]:
+    """Split options into words, less those for other languages. `-D X` becomes `-DX`."""
+    known = given({LANGUAGE: language})
+    narrowed = {where: assuming(where, known) for where in {item.condition for item in items}}
+    words: list[Item] = []
+    for text, where, origins in items:
+        try:
+            parts = split(text.removeprefix("SHELL:"))
+        except ValueError:
+            parts = text.split()
+        for part in parts if narrowed[where] is not NEVER else ():
+            flag = words.pop().text if words and words[-1].text in _JOINED else ""
+            words.append(Item(flag + part, narrowed[where], origins))
+    return words

@@ -1,12 +1,12 @@
 """What a variable or an argument may hold, over all builds at once."""
 
+import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from cudnncompat.build.cmake.syntax import Argument
 from cudnncompat.build.conditions import (
     ALWAYS,
     ANYTHING,
@@ -24,8 +24,6 @@ _MAX_ALTERNATIVES = 16
 _MAX_VAGUE = 6
 _MAX_ITEMS = 20_000
 _MAX_TEXT = 4000
-_TOKEN = re.compile(r"(\\\r?\n|\\.|\$(?:ENV|CACHE)?\{|\})", re.DOTALL)
-_ESCAPES = {"\\t": "\t", "\\r": "\r", "\\n": "\n", "\\\n": "", "\\\r\n": ""}
 _SYMBOLS = re.compile(r"(?:\$\{(?![^}]*BINARY_DIR)[^}]*\})+")
 
 
@@ -91,7 +89,7 @@ def listed(items: Iterable[Item]) -> Value:
 
 
 def under(condition: Condition, items: Iterable[Item]) -> list[Item]:
-    """The items, where they are there only if a condition holds too."""
+    """Return the items, each present only where `condition` holds too."""
     if condition is ALWAYS:
         return list(items)
     narrowed: dict[Condition, Condition] = {}
@@ -105,8 +103,8 @@ def under(condition: Condition, items: Iterable[Item]) -> list[Item]:
 
 def merged(test: Condition, then: Value, otherwise: Value) -> Value:
     """The value after an `if`. What both sides kept stays as it was, so conditions stay small."""
-    if then is otherwise:
-        return then
+    if then is otherwise or test is ALWAYS or test is NEVER:
+        return otherwise if test is NEVER else then
     shared = 0
     if not (then.is_scalar or otherwise.is_scalar):
         pairs = enumerate(zip(then.items, otherwise.items, strict=False))
@@ -127,71 +125,8 @@ def merged(test: Condition, then: Value, otherwise: Value) -> Value:
     return Value(listed(items).items)
 
 
-def expand(argument: Argument, path: str, lookup: Callable[[str], Value]) -> Value:
-    """An argument with its escapes and variable references replaced."""
-    text, origin = argument.text, Origin(path, argument.start, argument.end)
-    if argument.kind == "bracket" or not ("$" in text or "\\" in text):
-        return _split(scalar(text, origin))
-    if text[:2] == "${" and text[-1] == "}" and text[2:-1].isidentifier():
-        return lookup(text[2:-1])
-    # One level for each reference that is open, with the token that opened it.
-    levels: list[tuple[str, list[str | Value]]] = [("", [])]
-    for at, token in enumerate(_TOKEN.split(text)):
-        if at % 2 and token[0] == "$":
-            levels.append((token, []))
-        elif at % 2 and token == "}" and len(levels) > 1:
-            opener, pieces = levels.pop()
-            prefix = "" if opener == "${" else opener[1:-1] + ":"
-            levels[-1][1].append(_referred(prefix, pieces, lookup))
-        elif token:
-            levels[-1][1].append(_ESCAPES.get(token, token[-1]) if at % 2 else token)
-    return _split(_joined(levels[0][1], origin)) if len(levels) == 1 else computed()
-
-
-def _referred(prefix: str, pieces: list[str | Value], lookup: Callable[[str], Value]) -> Value:
-    texts = [piece if isinstance(piece, str) else piece.text for piece in pieces]
-    name = "".join(ANYTHING if text is None else text for text in texts)
-    return lookup(prefix + name) if is_known(name) else computed()
-
-
-def _split(value: Value) -> Value:
-    if not any(";" in item.text for item in value.items):
-        return value
-    parts = (item._replace(text=part) for item in value.items for part in item.text.split(";"))
-    return Value(tuple(parts))
-
-
-def _joined(pieces: list[str | Value], origin: Origin) -> Value:
-    """Pieces side by side. A list between spaces, as in a string of flags, stays a list."""
-    if len(pieces) == 1 and isinstance(pieces[0], Value):
-        return pieces[0]
-    items: list[Item] = []
-    run: list[Value] = []
-    for at, piece in enumerate(pieces):
-        if isinstance(piece, str):
-            run.append(scalar(piece))
-        elif (piece.text is None or not is_known(piece.text)) and _stands_apart(pieces, at):
-            items += (*_concatenated(run, origin), *piece.items)
-            run = []
-        else:
-            run.append(piece if piece.is_scalar else computed())
-    if not items:
-        return Value(_concatenated(run, origin), True)
-    return Value(listed((*items, *_concatenated(run, origin))).items)
-
-
-def _stands_apart(pieces: list[str | Value], at: int) -> bool:
-    before = pieces[at - 1] if at else " "
-    after = pieces[at + 1] if at + 1 < len(pieces) else " "
-    return (
-        isinstance(before, str)
-        and isinstance(after, str)
-        and before.endswith((" ", ";", ">:"))
-        and after.startswith((" ", ";", ">"))
-    )
-
-
-def _concatenated(values: list[Value], origin: Origin) -> tuple[Item, ...]:
+def concatenated(values: list[Value], origin: Origin) -> tuple[Item, ...]:
+    """Join scalars into one text, once for each combination of their alternatives."""
     if prod(len(value.items) for value in values) > _MAX_ALTERNATIVES:
         values = [value if len(value.items) == 1 else computed() for value in values]
     items = []
@@ -202,3 +137,10 @@ def _concatenated(values: list[Value], origin: Origin) -> tuple[Item, ...]:
             return computed().items
         items.append(Item(text, and_(*(part.condition for part in parts)), tuple(origins)[:8]))
     return tuple(items)
+
+
+def located(folder: str, text: str) -> str:
+    """Make a path absolute. One that starts with a symbol is taken to be so already."""
+    is_absolute = text.startswith(("/", "${")) or text[1:3] == ":/"
+    path = posixpath.normpath(text if is_absolute else f"{folder}/{text}")
+    return text if is_known(path) and not is_known(text) else path

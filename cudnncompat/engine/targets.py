@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from cudnncompat.build import database
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.engine.journal import Journal, journal_folders
@@ -12,8 +13,8 @@ from cudnncompat.engine.write import recover
 from cudnncompat.errors import UsageError, os_cause
 from cudnncompat.finding import FileError
 from cudnncompat.languages.language import CPP, OTHER, PYTHON, Language, language_of
-from cudnncompat.project import compile_commands
 from cudnncompat.project.cache import Cache, default_folder
+from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.config import Configurations, Settings, outermost_configured
 from cudnncompat.project.config_files import Reader
 from cudnncompat.project.discovery import (
@@ -186,11 +187,11 @@ class Targets:
                 batches.append(Batch(context, paths))
         return batches
 
-    def _commands(self, root: str, settings: Settings) -> list[compile_commands.Command]:
+    def _commands(self, root: str, settings: Settings) -> list[Command]:
         if settings.compile_commands:
-            return compile_commands.load(settings.compile_commands)
+            return database.load(settings.compile_commands)
         # A confined run looks for none, since a link there could lead anywhere.
-        return [] if self._readable else compile_commands.find(root, self.notes)
+        return [] if self._readable else database.find(root, self.notes)
 
 
 def _project_around(folder: str) -> str | None:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from cudnncompat.build.options import in_flags, in_list
 from cudnncompat.errors import SourceError
-from cudnncompat.languages.compiler_options import Request, in_flags, in_list
+from cudnncompat.languages.cmake.options import Request
 from cudnncompat.languages.python.module import Module
 from cudnncompat.packs.version_set import Version, after
 from cudnncompat.solver.library import Library

@@ -5,10 +5,11 @@ import threading
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
+from cudnncompat.build import database
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
 from cudnncompat.parallel import Progress, parallel_map
-from cudnncompat.project import compile_commands, git
+from cudnncompat.project import git
 from cudnncompat.project.config import Configurations, Settings
 from cudnncompat.project.discovery import Listing, list_project
 from cudnncompat.project.options import Options
@@ -120,7 +121,7 @@ def _tree(
     root: str, listing: Listing, settings: Settings, before: dict[str, bytes], deleted: set[str]
 ) -> _Tree:
     named = settings.compile_commands
-    commands = compile_commands.load(named) if named else compile_commands.find(root, [])
+    commands = database.load(named) if named else database.find(root, [])
     project = Project(root, listing, settings.include_dirs, commands, dict.fromkeys(deleted, b""))
     settings = settings.in_project(project)
     new = Revision(project, settings.packs.all())

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from cudnncompat.project import compile_commands
+from cudnncompat.build import database
 from cudnncompat.project.gitignore import Patterns
 
 DEAD = "#include <cudnn.h>\n#if CUDNN_MAJOR < 7\nint old;\n#endif\n"
@@ -84,7 +84,7 @@ def test_a_broken_compilation_database_is_an_error_only_if_named(project, text):
 )
 def test_a_command_is_split_as_a_shell_splits_it(tmp_path, command):
     (tmp_path / "db.json").write_text(json.dumps([{"file": "a.c", "command": command}]))
-    (loaded,) = compile_commands.load(str(tmp_path / "db.json"))
+    (loaded,) = database.load(str(tmp_path / "db.json"))
     assert list(loaded.arguments) == shlex.split(command)
 
 

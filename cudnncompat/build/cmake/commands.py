@@ -1,10 +1,10 @@
 """What CMake's own commands do to variables."""
 
+import posixpath
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Sequence
 
+from cudnncompat.build.cmake import cuts
 from cudnncompat.build.cmake.invocation import Invocation, give_away
 from cudnncompat.build.cmake.targets import TARGET_COMMANDS, new_target
 from cudnncompat.build.conditions import (
@@ -19,7 +19,9 @@ from cudnncompat.build.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.records import Call
+from cudnncompat.build.globs import matching
+from cudnncompat.build.records import Call, Template
+from cudnncompat.build.templates import names_in
 from cudnncompat.build.values import (
     Item,
     Origin,
@@ -27,27 +29,29 @@ from cudnncompat.build.values import (
     computed,
     initial,
     listed,
+    located,
     merged,
     scalar,
     under,
     unknown,
 )
-from cudnncompat.project.paths import is_cpp
+from cudnncompat.project.paths import file_name, is_cpp
+from cudnncompat.project.project import Project
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]*")
 _NEW_TARGET = re.compile(r"(?:cuda_|hip_)?add_(?:library|executable)|\w+_add_module")
 # These neither set a variable nor compile a source.
 _INERT = re.compile(
     r"message|install|source_group|mark_as_advanced|add_test|add_dependencies|add_subdirectory"
-    r"|include|cmake_policy|cmake_minimum_required|\w*(?:include|link)_directories"
+    r"|include|cmake_policy|cmake_minimum_required|\w*link_directories"
     r"|set_tests_properties|find_package_handle_standard_args|set_package_properties"
 )
 _VERSION_SUFFIXES = ("", "_MAJOR", "_MINOR", "_PATCH", "_STRING")
 
 
-def perform(call: Invocation, files: Sequence[str]) -> None:
-    """`files` are the project's sources, in order, for globs."""
-    name = call.command.name
+def perform(call: Invocation, project: Project) -> None:
+    """Record a command, and apply it to the variables and targets."""
+    name, files = call.command.name, project.files
     if name not in ("set", "list", "string"):
         origin = Origin(call.path, call.command.start, call.command.end)
         call.records.calls.append(
@@ -55,8 +59,10 @@ def perform(call: Invocation, files: Sequence[str]) -> None:
         )
     if name == "file" and call.word(0) in ("GLOB", "GLOB_RECURSE"):
         _glob(call, files)
+    elif name == "configure_file" and call.word(0) and call.word(1):
+        _configure_file(call, project)
     elif name == "aux_source_directory":
-        found = _matching(files, call.located(call.word(0)) + "/*.c*", False)
+        found = matching(files, call.located(call.word(0)) + "/*.c*")
         _append(call, call.word(1), map(Item, found))
     elif call.values and not _INERT.fullmatch(name):
         (new_target if _NEW_TARGET.fullmatch(name) else _COMMANDS.get(name, _other))(call)
@@ -70,6 +76,16 @@ def _other(call: Invocation) -> None:
             items += call.variables.get(name).items if call.variables.is_set(name) else ()
             call.variables.forget(name)
     give_away(call, items)
+
+
+def _configure_file(call: Invocation, project: Project) -> None:
+    source, words = call.located(call.word(0)), call.command.words
+    output = located(call.variables.get("CMAKE_CURRENT_BINARY_DIR").text or ANYTHING, call.word(1))
+    if is_cpp(output) and (source in project.listing.others or source in project.files):
+        names = () if "COPYONLY" in words else names_in(project.data(source), "@ONLY" in words)
+        values = {name: call.variables.get(name) for name in names}
+        call.records.templates.append(Template(source, output, values, call.reach))
+    give_away(call, call.items())
 
 
 def _set(call: Invocation) -> None:
@@ -91,22 +107,30 @@ def _set(call: Invocation) -> None:
     elif "FORCE" in words[end:] or "INTERNAL" in words[end:]:
         variables.set_in_cache(name, value)
     else:
-        call.records.options.setdefault(name, value)
-        if name not in variables.scopes[0]:
-            is_given = atom("DEFINED", f"${{{name}}}")
-            # A switch stays one symbol, since its default says little about a build.
-            kept = words[end + 1 :][:1] == ["BOOL"]
-            variables.set_in_cache(
-                name, initial(name) if kept else merged(is_given, initial(name), value)
-            )
+        _declare(call, name, value, words[end + 1 :][:1] == ["BOOL"])
 
 
 def _option(call: Invocation) -> None:
-    call.records.options.setdefault(
-        call.word(0), call.values[2] if call.values[2:] else scalar("OFF")
-    )
-    if call.variables.is_set(call.word(0)):
-        call.variables.set_in_cache(call.word(0), initial(call.word(0)))
+    _declare(call, call.word(0), call.values[2] if call.values[2:] else scalar("OFF"), True)
+
+
+def _declare(call: Invocation, name: str, default: Value, is_switch: bool) -> None:
+    """Give the user a setting. A switch stays one symbol, since its default says little.
+
+    But a test that came before the declaration saw no default, and so may see another value.
+    """
+    variables = call.variables
+    call.records.options.setdefault(name, default)
+    old = variables.scopes[0].get(name)
+    if old is None and is_switch and not variables.was_read(name):
+        variables.set_in_cache(name, initial(name))
+    elif unset := [i.condition for i in (old or initial(name)).items if i.text == f"${{{name}}}"]:
+        takes_default = and_(or_(*unset), not_(atom("DEFINED", f"${{{name}}}")))
+        is_declared = old is not None and old.text is not None
+        variables.set_in_cache(
+            name,
+            initial(name) if is_declared else merged(takes_default, default, old or initial(name)),
+        )
 
 
 def _append(call: Invocation, name: str, items: Iterable[Item]) -> None:
@@ -139,6 +163,9 @@ def _list(call: Invocation) -> None:
     elif action == "TRANSFORM" and call.word(2) == "PREPEND" and len(call.values) == 4:
         prefix = call.word(3) or ANYTHING + "/"
         call.variables.set(name, Value(tuple(i._replace(text=prefix + i.text) for i in old)))
+    elif action == "GET" and len(call.values) == 4:
+        numbers = call.variables.get(name)
+        call.variables.set(call.word(3), cuts.number_at(numbers, call.word(2), call.word(3)))
     elif action in ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST"):
         result = call.word(len(call.values) - 1)
         call.variables.set(result, computed(result))
@@ -150,6 +177,10 @@ def _string(call: Invocation) -> None:
     action = call.word(0)
     if action in ("APPEND", "PREPEND"):
         _append(call, call.word(1), call.items(2))
+    elif action == "REPLACE" and call.command.words[1:3] == [".", ";"] and len(call.values) == 5:
+        call.variables.set(call.word(3), cuts.split(call.values[4], call.word(3)))
+    elif action == "REGEX":
+        _regex(call)
     elif action == "REPLACE" and {call.word(1), call.word(2)} <= {"", " "} and call.values[4:]:
         # A list of flags becomes a string, or the reverse.
         if {call.command.words[1], call.command.words[2]} == {";", " "}:
@@ -172,11 +203,39 @@ def _string(call: Invocation) -> None:
         _other(call)
 
 
+def _regex(call: Invocation) -> None:
+    """Of `string(REGEX ...)`, only what cuts numbers out of a version is followed."""
+    is_plain = len(call.values) == {"MATCH": 5, "REPLACE": 6}.get(call.word(1))
+    pattern, subject = call.word(2) if is_plain else "", call.values[-1]
+    _other(call)
+    cuts.set_matches(call.variables, pattern if call.word(1) == "MATCH" else "", subject, ALWAYS)
+    if pattern and (result := call.word(len(call.values) - 2)):
+        group = "\\0" if call.word(1) == "MATCH" else call.word(3) * pattern.endswith(".*")
+        if group[:1] == "\\" and group[1:].isdecimal():
+            call.variables.set(result, cuts.group(pattern, subject, int(group[1:]), result))
+
+
+def _path_part(call: Invocation) -> None:
+    """get_filename_component."""
+    name, mode = call.word(0), call.word(2)
+    path = call.word(1) if len(call.values) == 3 and is_known(call.word(1)) else ""
+    parts = {
+        **dict.fromkeys(("ABSOLUTE", "REALPATH"), call.located(path)),
+        **dict.fromkeys(("DIRECTORY", "PATH"), posixpath.dirname(path)),
+        "NAME": file_name(path),
+        "NAME_WE": file_name(path).partition(".")[0],
+    }
+    if path and mode in parts:
+        call.variables.set(name, scalar(parts[mode]))
+    else:
+        _other(call)
+
+
 def _glob(call: Invocation, files: Sequence[str]) -> None:
     found: list[Item] = []
     for item in call.items(2):
         pattern = call.located(item.text)
-        paths = _matching(files, pattern, call.word(0) == "GLOB_RECURSE")
+        paths = matching(files, pattern, call.word(0) == "GLOB_RECURSE")
         if not is_known(pattern):
             paths = iter([re.sub(r"[*?]|/\.\.", ANYTHING, item.text)])
         found += (item._replace(text=path) for path in paths)
@@ -185,19 +244,6 @@ def _glob(call: Invocation, files: Sequence[str]) -> None:
         found = [item._replace(text=item.text.removeprefix(base)) for item in found]
     # It may also match files that are no sources.
     call.variables.set(call.word(1), Value((*found, *computed(call.word(1)).items)))
-
-
-def _matching(files: Sequence[str], pattern: str, recurse: bool) -> Iterator[str]:
-    prefix = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0] + "/"
-    *folders, name = pattern.split("/")
-    for path in files[bisect_left(files, prefix) :]:
-        if not path.startswith(prefix):
-            break
-        depth = path.count("/")
-        if depth == len(folders) or (recurse and depth > len(folders)):
-            *above, own = path.split("/")
-            if fnmatchcase(own, name) and all(map(fnmatchcase, above, folders)):
-                yield path
 
 
 def _parse_arguments(call: Invocation) -> None:
@@ -246,8 +292,17 @@ def _find_package(call: Invocation) -> None:
 
 def _enable_language(call: Invocation) -> None:
     if call.command.name == "project":
-        for name in ("PROJECT_SOURCE_DIR", f"{call.word(0)}_SOURCE_DIR"):
-            call.variables.set(name, scalar(call.directory.folder))
+        given = [item.text for item in call.items()]
+        version = "".join(given[given.index("VERSION") + 1 :][:1]) if "VERSION" in given else ""
+        numbers = version.split(".") if version and is_known(version) else []
+        for prefix in ("PROJECT", call.word(0)):
+            call.variables.set(f"{prefix}_SOURCE_DIR", scalar(call.directory.folder))
+            call.variables.set(
+                f"{prefix}_BINARY_DIR", call.variables.get("CMAKE_CURRENT_BINARY_DIR")
+            )
+            for suffix, text in zip(_VERSION_SUFFIXES[:4], [version, *numbers], strict=False):
+                if numbers:
+                    call.variables.set(f"{prefix}_VERSION{suffix}", scalar(text))
         call.variables.set("PROJECT_NAME", call.values[0])
     for item in call.items(call.command.name == "project"):
         for suffix in (
@@ -265,6 +320,7 @@ _COMMANDS = {
     "list": _list,
     "string": _string,
     "cmake_parse_arguments": _parse_arguments,
+    "get_filename_component": _path_part,
     "find_package": _find_package,
     "project": _enable_language,
     "enable_language": _enable_language,

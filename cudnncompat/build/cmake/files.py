@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from contextlib import suppress
 
 from cudnncompat.build.cmake.syntax import (
     Statement,
@@ -28,12 +27,15 @@ class CMakeFiles:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._paths = dict.fromkeys(filter(is_cmake, project.build_files))
+        self.errors: dict[str, SourceError] = {}
 
     def parsed(self, path: str) -> list[Statement]:
         """A file that does not parse counts as empty."""
-        with suppress(SourceError):
+        try:
             return parse(self._project.data(path))
-        return []
+        except SourceError as error:
+            self.errors[path] = error
+            return []
 
     def scripts(self) -> set[str]:
         """The names of the files that run by themselves, without the build's variables."""

@@ -9,7 +9,7 @@ from cudnncompat.build.conditions import (
     Condition,
     and_,
     atom,
-    compare,
+    decided,
     not_,
     or_,
 )
@@ -67,9 +67,7 @@ def _condition(text: str) -> Condition:
     if name in (LANGUAGE, "PLATFORM_ID") or name.endswith("_COMPILER_ID"):
         variable = {LANGUAGE: name, "PLATFORM_ID": "CMAKE_SYSTEM_NAME"}.get(name, f"CMAKE_{name}")
         return _one_of(variable, operands)
-    op, left, right = "TRUE" if name == "BOOL" else name, *[*operands, ""][:2]
-    value = compare(op, left, right)
-    return atom(op, left, right) if value is None else ALWAYS if value else NEVER
+    return decided("TRUE" if name == "BOOL" else name, *operands[:2])
 
 
 def _one_of(variable: str, values: list[str]) -> Condition:

@@ -1,12 +1,13 @@
 """Follows CMake's control flow through every branch at once."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from cudnncompat.build.cmake import cuts
 from cudnncompat.build.cmake.commands import perform
+from cudnncompat.build.cmake.expansion import expand
 from cudnncompat.build.cmake.expression import parse_condition
 from cudnncompat.build.cmake.files import CMakeFiles
 from cudnncompat.build.cmake.invocation import Invocation, give_away
@@ -30,19 +31,19 @@ from cudnncompat.build.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.records import Directory, Records, Visit
+from cudnncompat.build.records import BINARY_DIR, Directory, Records, Visit
 from cudnncompat.build.values import (
     Item,
+    Origin,
     Value,
     computed,
-    expand,
     initial,
     merged,
     scalar,
     under,
     unknown,
 )
-from cudnncompat.project.paths import file_name, parent
+from cudnncompat.project.paths import file_name, is_cmake, parent
 from cudnncompat.project.project import Project
 
 MAX_STEPS = 60_000
@@ -50,10 +51,20 @@ MAX_STEPS = 60_000
 _MAX_CALLS = 12
 _MAX_TURNS = 64
 _MAX_DEPTH = 120
-_COMPILING = re.compile(r"CMAKE_\w+_(?:FLAGS|STANDARD|ARCHITECTURES)|\w+_NVCC_FLAGS|\w+_ARCH_LIST")
+# The ends of the names of the variables that shape compilation.
+_COMPILING = (
+    *("_FLAGS", "_STANDARD", "_ARCHITECTURES", "_ARCH_LIST"),
+    *("CMAKE_INCLUDE_CURRENT_DIR", "CMAKE_CURRENT_BINARY_DIR"),
+)
 
 # Where a `return`, `break` or `continue` skips what follows.
 _Exits = dict[str, Condition]
+
+
+def read(project: Project) -> Records:
+    """Read all CMake files but the Find modules, which stand for packages from outside."""
+    paths = filter(is_cmake, project.build_files)
+    return Interpreter(project).run([p for p in paths if not file_name(p).startswith("Find")])
 
 
 class Interpreter:
@@ -103,6 +114,9 @@ class Interpreter:
         self.variables = Variables()
         self.path = path
         self.reach = ALWAYS
+        self._top = parent(path)
+        self._fatal: list[Condition] = []
+        self._folder_scope = 1
         self.directory = Directory(parent(path))
         if path.lower().endswith("/cmakelists.txt"):
             self.variables.set("CMAKE_SOURCE_DIR", scalar(parent(path)))
@@ -112,15 +126,17 @@ class Interpreter:
         outer = self.directory
         self.directory = Directory(parent(path), outer)
         self.records.directories.append(self.directory)
+        outer_scope, self._folder_scope = self._folder_scope, len(self.variables.scopes)
         with self._scope():
             if path.lower().endswith("/cmakelists.txt"):
                 self.variables.set("CMAKE_CURRENT_SOURCE_DIR", scalar(parent(path)))
-                self.variables.set("CMAKE_CURRENT_BINARY_DIR", computed("CMAKE_BINARY_DIR"))
+                below = parent(path).removeprefix(self._top) * path.startswith(self._top)
+                self.variables.set("CMAKE_CURRENT_BINARY_DIR", scalar(BINARY_DIR + below))
             yield
             names = (name for scope in self.variables.scopes for name in scope)
-            for name in filter(_COMPILING.fullmatch, names):
+            for name in (name for name in names if name.endswith(_COMPILING)):
                 self.directory.variables[name] = under(self.reach, self.variables.get(name).items)
-        self.directory = outer
+        self.directory, self._folder_scope = outer, outer_scope
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -137,6 +153,8 @@ class Interpreter:
             self._running.append(path)
             hidden, self.variables.parameters = self.variables.parameters, {}
             self._run(self._files.parsed(path))
+            if error := self._files.errors.get(path):
+                self.records.given_up[Origin(path, error.offset or 0, 0)] = error.cause
             self.variables.parameters = hidden
             self._running.pop()
             self.variables.set("CMAKE_CURRENT_LIST_DIR", folder)
@@ -164,7 +182,8 @@ class Interpreter:
         for at, statement in enumerate(statements):
             self._steps += 1
             if self._steps > MAX_STEPS or self._depth > _MAX_DEPTH:
-                self.records.is_complete = False
+                limit = f"{MAX_STEPS} steps" if self._steps > MAX_STEPS else f"{_MAX_DEPTH} levels"
+                self.records.unfinished = f"the CMake files take more than {limit} to follow"
                 break
             if exits := (
                 self._block(statement) if isinstance(statement, Block) else self._command(statement)
@@ -204,14 +223,20 @@ class Interpreter:
         if head.name == "else":
             return self._run(body)
         if len(branches) > _MAX_DEPTH:
-            self.records.is_complete = False
+            self.records.unfinished = f"an if() has more than {_MAX_DEPTH} branches"
             return {}
-        visit = Visit(self.reach, [])
-        test = self.variables.holds(parse_condition(head.arguments), self.path, visit.leaves)
+        visit, expression = (
+            Visit(self.reach, [], tuple(self._fatal)),
+            parse_condition(head.arguments),
+        )
+        test = self.variables.holds(expression, self.path, visit.leaves)
         self.records.visits[self.path, head.start].append(visit)
-        if "MATCHES" in head.words:
-            for name in ("CMAKE_MATCH_0", "CMAKE_MATCH_1", "CMAKE_MATCH_2", "CMAKE_MATCH_3"):
-                self.variables.set(name, computed(name))
+        for leaf, holds in zip(expression.leaves(), visit.leaves, strict=True):
+            if any(argument.text == "MATCHES" for argument in leaf.arguments):
+                pattern = expand(leaf.arguments[-1], self.path, self.variables.referred).text
+                subject = self.variables.operand(leaf.arguments[0], self.path)[0]
+                is_plain = len(leaf.arguments) == 3 and head.words.count("MATCHES") == 1
+                cuts.set_matches(self.variables, (pattern or "") * is_plain, subject, holds)
         return self._split(test, partial(self._run, body), partial(self._if, branches[1:]))
 
     def _loop(self, branch: Branch) -> _Exits:
@@ -228,6 +253,7 @@ class Interpreter:
             items = list(computed(name).items)
         self._turns[id(branch)] += len(items)
         if self._turns[id(branch)] > _MAX_TURNS:
+            self._give_up(branch.head, f"a loop is followed for only {_MAX_TURNS} turns")
             give_away(self._invocation(branch.head, []), items)
             items = list(computed(name).items)
         before, returned, broken = self.variables.get(name), NEVER, NEVER
@@ -257,6 +283,17 @@ class Interpreter:
             if old.is_scalar and self.variables.is_set(name):
                 self.variables.set(name, merged(unknown(), old, computed(name)))
 
+    def _give_up(self, command: Command, reason: str) -> None:
+        self.records.given_up[Origin(self.path, command.start, command.end)] = reason
+
+    def _include_guard(self, command: Command) -> _Exits:
+        """Return from a file where it has been read before, in the scope that the command names."""
+        depth = {"GLOBAL": 0, "DIRECTORY": self._folder_scope}.get("".join(command.words))
+        name = f"include guard of {self.path}"
+        seen = or_(*(item.condition for item in self.variables.get(name).items if item.text == "1"))
+        self.variables.set(name, scalar("1"), depth)
+        return {} if seen is NEVER else {"return": seen}
+
     def _values(self, command: Command) -> list[Value]:
         return [
             expand(argument, self.path, self.variables.referred) for argument in command.arguments
@@ -271,18 +308,28 @@ class Interpreter:
             for name in command.words[1:]:
                 self.variables.set_in_parent(name, self.variables.get(name))
             return {command.name: ALWAYS}
-        if command.name == "message" and not "".join(command.words[:1]).endswith("_ERROR"):
-            return {}
+        if command.name == "include_guard":
+            return self._include_guard(command)
+        if command.name == "message":
+            if not (level := "".join(command.words[:1])).endswith("_ERROR"):
+                return {}
+            if "message" not in self._routines and level in ("FATAL_ERROR", "SEND_ERROR"):
+                self.directory.stops.append(self.reach)
+                self._fatal += [self.reach] * (level == "FATAL_ERROR")
         values = self._values(command)
         self._steps += sum(len(value.items) for value in values) // 10
         if command.name in self._routines and command.name not in self._running:
             self._calls[command.name] += 1
             if self._calls[command.name] <= _MAX_CALLS:
                 return self._call(self._routines[command.name], command, values)
+            self._give_up(command, f"{command.name}() is followed for only {_MAX_CALLS} calls")
             self._callers.setdefault(command.name, {})[self.directory.folder] = None
             for _, routine in self._routines[command.name]:
                 self._blur(routine.body, outside=routine.head.name == "function")
-        perform(self._invocation(command, values), self.project.files)
+        perform(self._invocation(command, values), self.project)
+        if command.name not in ("set", "list", "string", "message"):
+            # A macro or module that is out of sight may use a regular expression too.
+            cuts.set_matches(self.variables, "", Value(()), NEVER)
         if values and command.name in ("add_subdirectory", "find_package", "include"):
             self._follow(command, values[0])
         return {}
@@ -312,12 +359,12 @@ class Interpreter:
         with self._entering(path):
             # One that can be configured alone cannot count on what its parent found.
             names = {command.name for command in commands(self._files.parsed(path))}
-            if names >= {"cmake_minimum_required", "project"}:
+            if "project" in names:
                 alone = unknown()
                 for name in {name for scope in self.variables.scopes for name in scope}:
-                    if "_VERSION" in name:
-                        value = merged(alone, initial(name), self.variables.get(name))
-                        self.variables.set(name, value)
+                    value = self.variables.get(name)
+                    if "_VERSION" in name or any("@}" in item.text for item in value.items):
+                        self.variables.set(name, merged(alone, initial(name), value))
             self._read(path)
 
     def _call(

@@ -1,7 +1,5 @@
 """One run of a command, and the state that it acts on."""
 
-import posixpath
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from cudnncompat.build.records import Directory, Records, Target, Use
 from cudnncompat.build.values import (
     Item,
     Value,
+    located,
     under,
 )
 from cudnncompat.project.paths import is_cpp
@@ -42,9 +41,7 @@ class Invocation(NamedTuple):
         return under(self.reach, unwrapped(items))
 
     def located(self, text: str) -> str:
-        if not re.match(r"/|\$\{|[A-Za-z]:/", text):
-            text = f"{self.directory.folder}/{text}"
-        return posixpath.normpath(text)
+        return located(self.directory.folder, text)
 
 
 def give_away(call: Invocation, items: Iterable[Item]) -> None:
@@ -58,4 +55,6 @@ def use(call: Invocation, items: Iterable[Item], target: Target | None) -> None:
         item for item in items if "." in item.text or "<" in item.text or ">" in item.text
     ):
         if is_cpp(item.text):
-            call.records.uses.append(Use(item._replace(text=call.located(item.text)), target))
+            call.records.uses.append(
+                Use(item._replace(text=call.located(item.text)), target, call.directory)
+            )

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from itertools import product
 
+from cudnncompat.build.cmake.expansion import expand
 from cudnncompat.build.cmake.expression import Expression
 from cudnncompat.build.cmake.syntax import Argument
 from cudnncompat.build.conditions import (
     ALWAYS,
+    ANYTHING,
     NEVER,
     Condition,
     and_,
@@ -16,8 +18,9 @@ from cudnncompat.build.conditions import (
     is_known,
     not_,
     or_,
+    serial,
 )
-from cudnncompat.build.values import Item, Value, computed, expand, initial, merged, unknown
+from cudnncompat.build.values import Item, Value, computed, initial, merged, unknown
 
 _CONSTANT = re.compile(r"(?i)|[-+]?[0-9.]+|ON|OFF|YES|NO|TRUE|FALSE|Y|N|IGNORE|(?:.*-)?NOTFOUND")
 _NAME = re.compile(r"[A-Za-z_][\w.+-]*")
@@ -54,6 +57,10 @@ class Variables:
     def referred(self, name: str) -> Value:
         """What `${name}` gives. Inside a macro, that may be one of its `parameters`."""
         return self.parameters.get(name) or self.get(name)
+
+    def was_read(self, name: str) -> bool:
+        """Whether something has read the value that a variable had when CMake started."""
+        return name in self._read
 
     def is_set(self, name: str) -> bool:
         return any(name in scope for scope in self.scopes)
@@ -109,21 +116,38 @@ class Variables:
     def _leaf(self, arguments: tuple[Argument, ...], path: str) -> Condition:
         words = [argument.text for argument in arguments]
         if len(words) == 1:
-            value, name = self._operand(arguments[0], path, is_alone=True)
+            value, name = self.operand(arguments[0], path, is_alone=True)
             return _any_item(value, lambda item: _tested("TRUE", item.text, "", name))
         if len(words) == 2 and (subject := expand(arguments[1], path, self.referred).text):
             if words[0] == "DEFINED" and is_known(subject):
                 return _any_item(self.get(subject.replace("ENV{", "ENV:").rstrip("}")), _defined)
+            if words[0] == "EXISTS" and is_known(subject):
+                # The build may write the file between two tests, so each is an atom of its own.
+                return atom("EXISTS", subject, str(next(serial)))
             return atom(words[0], subject) if words[0] == "POLICY" else unknown()
         if len(words) != 3:
             return unknown() if words else NEVER
-        left, name = self._operand(arguments[0], path)
+        left, name = self.operand(arguments[0], path)
+        if words[1] == "IN_LIST":
+            items = self.operand(arguments[2], path)[0].items
+            if left.text and is_known(left.text) and items and is_known(items[0].text):
+                return or_(*(item.condition for item in items if item.text == left.text), unknown())
         # A bare word such as Clang is a string, unless the project has a variable of that name.
         is_word = words[1] == "STREQUAL" and words[2].isalnum() and not self.is_set(words[2])
         if words[1] == "MATCHES" or is_word:
             right, other = expand(arguments[2], path, self.referred), ""
         else:
-            right, other = self._operand(arguments[2], path)
+            right, other = self.operand(arguments[2], path)
+        if (
+            words[1] == "STREQUAL"
+            and not left.is_scalar
+            and is_known(whole := right.text or ANYTHING)
+        ):
+            # A list is not that text while it has an item that is no part of it.
+            others = (
+                i.condition for i in left.items if is_known(i.text) and i.text.strip() not in whole
+            )
+            return and_(not_(or_(*others)), unknown())
         if not (left.is_scalar and right.is_scalar) or len(left[0]) * len(right[0]) > _MAX_PAIRS:
             return unknown()
         return or_(
@@ -133,7 +157,7 @@ class Variables:
             )
         )
 
-    def _operand(self, argument: Argument, path: str, is_alone: bool = False) -> tuple[Value, str]:
+    def operand(self, argument: Argument, path: str, is_alone: bool = False) -> tuple[Value, str]:
         """An operand's value, and the variable that it was read from."""
         value = expand(argument, path, self.referred)
         text = value.text or ""

@@ -14,7 +14,7 @@ from cudnncompat.packs.version_set import FIRST
 from cudnncompat.project.paths import is_cmake, is_make
 
 if TYPE_CHECKING:
-    from cudnncompat.languages.compiler_options import Request
+    from cudnncompat.languages.cmake.options import Request
     from cudnncompat.solver.library import Library
     from cudnncompat.solver.space import Formula
 
@@ -92,17 +92,14 @@ def _limits(file: File, library: "Library", option: str) -> Iterator[tuple[str, 
 
 
 def _requests(file: File, library: "Library") -> "Iterator[Request]":
-    if is_cmake(file.path):
-        from cudnncompat.build.model import build_of
+    if is_cmake(file.path) or is_make(file.path):
         from cudnncompat.languages.cmake.options import requests
 
-        lowering = _cmake_files.lowering_by_name(file.context)
-        records = build_of(file.context.project).records_of(file.path)
+        lowering, records = (
+            _cmake_files.lowering_by_name(file.context),
+            file.build.records_of(file.path),
+        )
         return requests(lowering, library, records, file.path, file.source.data)
-    if is_make(file.path):
-        from cudnncompat.languages import make
-
-        return make.requests(library, file.source.data)
     from cudnncompat.checks._python_files import releases_at
     from cudnncompat.languages import setup_script
 

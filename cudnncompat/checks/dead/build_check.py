@@ -1,6 +1,5 @@
 """A version test in CMake that has the same result on every supported version."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,11 @@ NAME = "dead-build-check"
 
 def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
     named = _cmake_files.files(context, paths)
-    return (path for path in named if re.search(rb"LESS|GREATER|EQUAL", context.project.data(path)))
+    return (path for path in named if _compares(context.project.data(path)))
+
+
+def _compares(text: bytes) -> bool:
+    return any(word in text for word in (b"LESS", b"GREATER", b"EQUAL"))
 
 
 def _run(file: File) -> Iterator[Problem]:
@@ -39,18 +42,39 @@ def _run(file: File) -> Iterator[Problem]:
             claim = f"is {str(test.value).lower()} on every supported version that gets here"
             yield Problem(test.start, test.end, f"{quote} {claim} (supported: {policies})", patch)
     _hold_back(file, {branch.head for branch in found})
+    _explain(file, {branch.head for branch in found})
+
+
+def _explain(file: File, reported: set[object]) -> None:
+    """Say why each other comparison of a version variable could not be read."""
+    from cudnncompat.build.cmake.doubts import may_hide_operators
+    from cudnncompat.build.cmake.syntax import Block, parse, walk
+    from cudnncompat.build.published import records_for_edits
+    from cudnncompat.languages.cmake.decisions import why_undecided
+
+    project, data = file.context.project, file.source.data
+    lowering = _cmake_files.lowering_of(file.context, False, False)
+    records = records_for_edits(project, file.path)
+    blocks = (block for block in walk(parse(data)) if isinstance(block, Block))
+    for head, _ in (branch for block in blocks for branch in block.branches):
+        text = data[head.start : head.end]
+        if head not in reported and _compares(text) and lowering.names.search(text):
+            reason = why_undecided(lowering, records, file.path, head)
+            if not reason and may_hide_operators(project, head):
+                reason = "an unquoted variable in it may expand to AND or OR"
+            file.left_alone += [Place(file.path, head.start, reason)] * bool(reason)
 
 
 def _decided(file: File, own_compiler: bool) -> "list[DecidedBranch]":
     """Less the floor guards, which enforce the policy."""
     from cudnncompat.build.cmake.doubts import may_hide_operators
     from cudnncompat.build.cmake.syntax import parse
-    from cudnncompat.build.model import build_of
+    from cudnncompat.build.published import records_for_edits
     from cudnncompat.languages.cmake.decisions import decided_branches
     from cudnncompat.languages.cmake.guards import refuses, refuses_later
 
     data, found = file.source.data, []
-    statements, records = parse(data), build_of(file.context.project).records_of(file.path)
+    statements, records = parse(data), records_for_edits(file.context.project, file.path)
     lowering = _cmake_files.lowering_of(file.context, False, own_compiler)
     for branch in decided_branches(
         lowering, records, file.path, statements, b"CMAKE_MATCH" in data

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Decision, Subject, Test
 from cudnncompat.build.cmake.expression import Expression, parse_condition
 from cudnncompat.build.cmake.syntax import Block, Command, Statement, walk
-from cudnncompat.build.conditions import atoms
+from cudnncompat.build.conditions import Condition, and_, atoms, not_
 from cudnncompat.build.records import Records, Visit
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
@@ -48,6 +48,47 @@ def decided_branches(
                         yield DecidedBranch(block, position, decision)
 
 
+def _reach(lowering: Lowering, visit: Visit) -> Condition:
+    """Return where a test is reached, given that earlier errors stopped the builds that met them.
+
+    A floor guard does not count, or the tests behind it would look constant whatever the policy.
+    """
+    tested = {test for leaf in visit.leaves for test in atoms(leaf)}
+    stops = (stop for stop in visit.stops if not tested.isdisjoint(atoms(stop)))
+    return and_(visit.reach, *(not_(stop) for stop in stops if not lowering.libraries_in(stop)))
+
+
+def why_undecided(lowering: Lowering, records: Records, path: str, head: Command) -> str:
+    """Say why a comparison of a version variable cannot be read. Empty if it can."""
+    visits = records.visits.get((path, head.start), [])
+    if records.unfinished or not visits:
+        return records.unfinished
+    leaves = list(parse_condition(head.arguments).leaves())
+    if any(argument.text in ("AND", "OR") for leaf in leaves for argument in leaf.arguments):
+        return "it mixes AND and OR without parentheses"
+    limits = (f"; {why}" for place, why in records.given_up.items() if place.path == path)
+    try:
+        for visit in visits:
+            reach = lowering.formula(_reach(lowering, visit))
+            for leaf in visit.leaves:
+                if name := _unproven(lowering, reach, lowering.formula(leaf)):
+                    return f"{name} may not hold the version here{next(limits, '')}"
+    except LimitError:
+        return "its conditions are too many to decide"
+    return ""
+
+
+def _unproven(lowering: Lowering, reach: Formula, holds: Formula) -> str:
+    """Name a version variable whose value, in some build that is reached, is not the version."""
+    space = lowering.space
+    variables = set(space.variables(holds)).intersection(space.variables(space.and_(reach, holds)))
+    tests = filter(None, map(lowering.atoms.get, variables))
+    names = (test.variable for test in tests if not lowering.meaning(test))
+    return min(
+        (n for n in names if lowering.names.fullmatch(n.encode(errors="replace"))), default=""
+    )
+
+
 class _Lowered:
     """One test over all the times that it is reached, as in a function or a loop."""
 
@@ -57,7 +98,7 @@ class _Lowered:
         self._leaves = zip(*(visit.leaves for visit in visits), strict=True)
         turn = Variable("turn", "", next(_serial))
         self._turns = [space.equal(turn, n) for n in range(len(visits))] if visits[1:] else [TRUE]
-        self._reach = self._in_turn([lowering.formula(visit.reach) for visit in visits])
+        self._reach = self._in_turn([lowering.formula(_reach(lowering, visit)) for visit in visits])
 
     def _in_turn(self, formulas: list[Formula]) -> Formula:
         return self._space.any(map(self._space.and_, self._turns, formulas))

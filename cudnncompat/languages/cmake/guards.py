@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from cudnncompat.analysis.guards.failures import fails
 from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.build.cmake.routines import name_of
 from cudnncompat.build.cmake.syntax import Block, Branch, Command, Statement, parse, walk
@@ -26,7 +27,6 @@ _AROUND = (
 )
 _LOCATED = "include|includes|dir|dirs|path|library|libraries|root|version|major|minor|string"
 _LEVELS = {"FATAL_ERROR", "SEND_ERROR"}
-_STOPS = re.compile(r"(?:^|_)(?:die|fatal|fail|failure|abort|error|critical|panic|bail)(?:_|$)")
 
 
 class Guard(NamedTuple):
@@ -57,7 +57,7 @@ def _may_stop(records: Records, body: list[Statement], seen: set[str]) -> bool:
     for command in (statement for statement in body if isinstance(statement, Command)):
         words = command.words
         has_computed_level = command.name == "message" and words[1:] and words[0][:2] == "${"
-        if has_computed_level or _STOPS.search(command.name) or _LEVELS & {*words}:
+        if has_computed_level or fails(command.name.upper()) or _LEVELS & {*words}:
             return True
         if command.name not in seen:
             seen.add(command.name)

@@ -5,6 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable
 from functools import cached_property
 
+from cudnncompat.build.cmake.cuts import numbers_matched
 from cudnncompat.build.conditions import (
     Atom,
     Condition,
@@ -13,6 +14,7 @@ from cudnncompat.build.conditions import (
     compare,
     computed_at,
     is_known,
+    numbers_cut,
     symbol_name,
     version_parts,
 )
@@ -25,6 +27,8 @@ _NUMBER = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,3}")
 _JOINED = re.compile(r"(\$\{[^}]*\})\.(\$\{[^}]*\})")
 # From here on, a number is a version macro's value rather than a major version.
 _ENCODED = 1000
+# Ends the name of a variable that holds just the major and the minor.
+_TWO_NUMBERS = "[0:2]"
 
 
 class Lowering:
@@ -88,7 +92,9 @@ class Lowering:
         if joined := _JOINED.fullmatch(test.left):
             major, minor = (self.meaning(Atom(test.op, part)) for part in joined.groups())
             if major and minor and (major[0], major[1].part, minor[1].part) == (minor[0], 0, 1):
-                return major[0], major[1]._replace(part=None)
+                return major[0], major[1]._replace(name=major[1].name + _TWO_NUMBERS, part=None)
+        if "[" in test.left and test.left.endswith("@}"):
+            return self._cut_meaning(test)
         name = symbol_name(test.left)
         if self.by_name:
             name = name.rstrip("?")
@@ -99,6 +105,18 @@ class Lowering:
             if word in self._stated and test.left != f"${{{word}}}" and "?" not in test.left:
                 return self._stated[word]
         return self._known.get(name) if test.left.endswith("@}") else None
+
+    def _cut_meaning(self, test: Atom) -> tuple[Library, CMakeVariable] | None:
+        whole, cut = (
+            self.meaning(Atom(test.op, f"${{{symbol_name(test.left)}@}}")),
+            numbers_cut(test.left),
+        )
+        if not (whole and cut) or whole[1].part is not None or cut.stop > 2:
+            return None
+        library, variable = whole
+        if cut == slice(0, 2):
+            return library, variable._replace(name=variable.name + _TWO_NUMBERS)
+        return library, variable._replace(part=cut.start)
 
     def _unknown(self, test: Atom) -> Formula:
         variable = Variable("cmake", f"{test.op} {test.left} {test.right}")
@@ -115,6 +133,8 @@ class Lowering:
         library, variable = meaning
         if test.op in ("TRUE", "DEFINED") and variable.part != 1:
             return TRUE if test.left.endswith("@}") else self._unknown(test)
+        if test.op == "MATCHES" and test.left.endswith("@}") and variable.part is None:
+            return TRUE if numbers_matched(test.right) in (1, 2) else self._unknown(test)
         if (formula := self._compared(library, variable, test)) is None:
             return self._unknown(test)
         if self.by_name or not variable.compiler_id or library.support.compiler:
@@ -142,12 +162,14 @@ class Lowering:
             parts = (*version, 0)
         elif not op.startswith("VERSION_"):
             return self._as_decimal(library, op, number) if number.count(".") < 2 else None
+        elif variable.name.endswith(_TWO_NUMBERS):
+            variables = variables[:2]
         else:
             # The variable may have further parts, as 12.4.131 does.
             extra = range(len(variables), 5)
             variables += (Variable("build", variable.name, None, part) for part in extra)
         less, equal, greater = (_constant(op, text, "1") for text in "012")
-        formula = equal
+        formula = less if variable.name.endswith(_TWO_NUMBERS) and any(parts[2:]) else equal
         for part, value in reversed(list(zip(variables, (*parts, 0), strict=False))):
             formula = self._around(part, value, less if value else formula, formula, greater)
         return formula

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from cudnncompat.build.conditions import Atom, compare, symbol_name
+from cudnncompat.build.options import in_flags, in_list
 from cudnncompat.build.records import Records
 from cudnncompat.build.values import Item, under
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.guards import is_switch
 from cudnncompat.languages.cmake.lowering import Lowering
-from cudnncompat.languages.compiler_options import Request, in_flags, in_list
 from cudnncompat.memo import memoized
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula, Variable
@@ -19,6 +20,15 @@ _FLAGS = re.compile(r"CMAKE_CUDA_FLAGS|\w*NVCC_FLAGS")
 _COMPILES = re.compile(r"cuda_(?:add_|compile|wrap)\w*|add_custom_command")
 # A test with such a name may be the project's way to ask what the compiler takes.
 _PROBE = re.compile(r"(?i)ver|major|minor|support|ha(?:s|ve)_|works|known|^$")
+
+
+class Request(NamedTuple):
+    """An option such as `sm_90a` or `c++17`, its bytes, and the versions that are given it."""
+
+    option: str
+    start: int
+    end: int
+    versions: Formula
 
 
 def requests(

@@ -7,6 +7,7 @@ from cudnncompat.build.cmake.expression import parse_condition
 from cudnncompat.build.cmake.syntax import Argument, Command, Statement, commands, parse
 from cudnncompat.build.conditions import atoms
 from cudnncompat.build.model import build_of
+from cudnncompat.build.published import records_for_edits
 from cudnncompat.build.records import Visit
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cmake.decisions import decided_branches
@@ -37,7 +38,7 @@ def may_name_last_refused(head: Command) -> bool:
 def removed(lowering: Lowering, project: Project, path: str, guard: Guard) -> tuple[Splice, ...]:
     """Empty unless it is proven that no supported build gets to the message."""
     head, source = deciding_head(guard), project.source(path)
-    records, text = build_of(project).records_of(path), text_of(source, head)
+    records, text = records_for_edits(project, path), text_of(source, head)
     blocks: list[Statement] = [guard.block] if guard.block else []
     passes = bool(guard.branch and guard.branch.head is not head)
     for found in decided_branches(lowering, records, path, blocks, b"CMAKE_MATCH" in source.data):
@@ -83,14 +84,19 @@ def _new_test(lowering: Lowering, visits: list[Visit], data: bytes, guard: Guard
         for leaf, condition in zip(
             parse_condition(head.arguments).leaves(), visit.leaves, strict=True
         ):
-            meanings = [m for m in map(lowering.meaning, atoms(condition)) if m]
+            tests = [test for test in atoms(condition) if lowering.meaning(test)]
+            meanings = [m for m in map(lowering.meaning, tests) if m]
             if len(leaf.arguments) == 3 and meanings and meanings[0][0] is guard.library:
-                found.append((leaf.arguments, meanings[0][1].part))
+                is_own = any("#" in test.left and "?" not in test.left for test in tests)
+                found.append((leaf.arguments, meanings[0][1].part, is_own))
     if len(found) != 1 or found[0][1] not in (None, 0):
         return []
-    (_, operator, number), part = found[0]
+    (_, operator, number), part, is_own = found[0]
     prefix, op = re.split("(?=LESS|GREATER)|$", operator.text)[:2]
-    floor = padded(floor[:1]) if part == 0 else floor
+    # A variable that the project works out may hold no more numbers than it is compared with.
+    old = parse_version(number.text) or (0,)
+    if part == 0 or (is_own and old[0] < 1000):
+        floor = padded(floor[: 1 if part == 0 else len(old)])
     splices = list(_number(data, number, guard, floor)) if op and floor > guard.floor else []
     if splices:
         # Without VERSION_, CMake would take 12.10 for less than 12.2.

@@ -1,28 +1,21 @@
 """The compiler flags that the Windows build may give a unit."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+from cudnncompat.build.options import standards
+from cudnncompat.build.signs import code_around
 from cudnncompat.memo import memoized
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.config import Settings
-from cudnncompat.project.discovery import folders_above
-from cudnncompat.project.paths import extension, is_cmake, is_unit, parent
+from cudnncompat.project.paths import is_cmake, is_unit, parent
 from cudnncompat.project.project import Project
-from cudnncompat.windows.build.scripts import build_scripts
 from cudnncompat.windows.build.sources import WindowsSources
-
-_STANDARD = rb'(?:std[=:](?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t"]+|stdcpp)(\d\d\b|latest)'
-_LATEST = 23
 
 
 class WindowsFlags:
-    """A flag counts if the unit's command or one of its build files has it.
-
-    Its build files are those in the folders above it and in their CMake folders, and the Python
-    build scripts. A flag that CMake gives only to other targets or systems does not count.
-    """
+    """A flag counts if the build files around a unit have it, unless the model rules that out."""
 
     def __init__(self, project: Project, settings: Settings, sources: WindowsSources) -> None:
         self._project = project
@@ -46,80 +39,51 @@ class WindowsFlags:
 
     @memoized
     def has(self, flag: str, unit: str) -> bool:
-        word = flag.encode()
-        if word in self._command(unit) or word in self._scripts:
+        if flag in self._command(unit):
             return True
-        paths = [path for path in self._files_above(parent(unit)) if word in self._text(path)]
-        is_worth_it = self._sources.is_wanted and is_unit(unit)
-        if not paths or not is_worth_it or not all(map(is_cmake, paths)):
-            return bool(paths)
-        cmake = self._sources.cmake
-        if not cmake or flag not in cmake.all_flags or (given := cmake.flags(unit)) is None:
+        if not any(flag in code for code in self._code(unit)):
+            return False
+        if not (self._sources.is_wanted and is_unit(unit)):
             return True
-        return any(flag in option for option in given)
+        given = [platform.flags(unit) for platform in self._sources.platforms]
+        is_placed = any(flag in word for word in self._all_flags(""))
+        if not is_placed or given.count(None) == len(given):
+            return True
+        return any(flag in word for words in given for word in words or ())
 
     def mentions(self, pattern: str, unit: str) -> bool | None:
         """Whether a unit's build files match an expression anywhere. None if it has none."""
-        texts = [
-            self._command(unit),
-            self._scripts,
-            *map(self._text, self._files_above(parent(unit))),
-        ]
-        return any(re.search(pattern.encode(), text) for text in texts) if any(texts) else None
+        texts = [self._command(unit), *self._code(unit)]
+        return any(re.search(pattern, text) for text in texts) if any(texts) else None
 
-    def standard(self, unit: str, pick: Callable[[set[int]], int] = min) -> int | None:
+    def standard(self, unit: str, pick: Callable[[list[int]], int] = min) -> int | None:
         """The year of the unit's C++ standard, such as 17: by default the oldest that is stated."""
-        if self._settings.std:
-            return _year(self._settings.std.encode())
-        years = _years(self._command(unit)) or self._years_above(parent(unit))
+        years = self._years(unit)
         return pick(years) if years else None
 
     @memoized
-    def _years_above(self, folder: str) -> set[int]:
-        paths = self._files_above(folder)
-        stated = set().union(*map(self._years_in, paths))
-        # These only say what a target needs at least.
-        texts = () if stated else map(self._text, paths)
-        return stated or {_year(y) for text in texts for y in re.findall(rb"cxx_std_(\d\d)", text)}
+    def _years(self, unit: str) -> list[int]:
+        for words in self._nearest_flags(unit):
+            chosen, least = standards(" ".join(words))
+            if chosen or least:
+                return [max(year, min(least, default=0)) for year in chosen] or least
+        return []
 
-    @memoized
-    def _years_in(self, path: str) -> set[int]:
-        return _years(self._text(path))
+    def _nearest_flags(self, unit: str) -> Iterator[Iterable[str]]:
+        """Yield the options that may be a unit's, from the surest to the least sure."""
+        yield [f"-std=c++{self._settings.std}" if self._settings.std else self._command(unit)]
+        if any("std" in code or "STANDARD" in code for code in self._code(unit)):
+            yield (word for one in self._sources.platforms for word in one.flags(unit) or ())
+            others = code_around(self._project, parent(unit)).items()
+            yield (*self._all_flags(unit), *(code for path, code in others if not is_cmake(path)))
+            yield self._all_flags("")
 
-    def _command(self, unit: str) -> bytes:
+    def _all_flags(self, path: str) -> Iterator[str]:
+        return (word for one in self._sources.platforms for word in one.system.all_flags(path))
+
+    def _command(self, unit: str) -> str:
         command = self.commands.get(unit)
-        return " ".join(command.arguments).encode(errors="replace") if command else b""
+        return " ".join(command.arguments) if command else ""
 
-    @memoized
-    def _text(self, path: str) -> bytes:
-        return re.sub(rb"(?m)^[ \t]*#.*", b"", self._project.data(path))
-
-    @cached_property
-    def _scripts(self) -> bytes:
-        return b"\n".join(map(self._text, build_scripts(self._project)))
-
-    @memoized
-    def _files_above(self, folder: str) -> list[str]:
-        return [path for above in folders_above(folder) for path in self._by_folder.get(above, ())]
-
-    @cached_property
-    def _by_folder(self) -> dict[str, list[str]]:
-        """Build files by the folder that they speak for: `cmake/flags.cmake` by the top one."""
-        root = self._project.root
-        found: dict[str, list[str]] = {}
-        for path in self._project.build_files:
-            folder = parent(path)
-            if modules := re.compile("(?i)/[^/]*cmake[^/]*/").search(path, len(root)):
-                folder = path[: modules.start()]
-            # A Visual Studio project may lie anywhere beside its sources.
-            is_apart = extension(path) in (".vcxproj", ".props")
-            found.setdefault(root if is_apart else folder, []).append(path)
-        return found
-
-
-def _year(digits: bytes) -> int:
-    return _LATEST if digits == b"latest" else 3 if digits == b"98" else int(digits)
-
-
-def _years(flags: bytes) -> set[int]:
-    return set(map(_year, re.findall(_STANDARD, flags)))
+    def _code(self, unit: str) -> Iterable[str]:
+        return code_around(self._project, parent(unit)).values()

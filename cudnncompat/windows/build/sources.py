@@ -1,27 +1,17 @@
 """Whether the Windows build compiles a file."""
 
 import re
-from enum import IntEnum
-from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from cudnncompat.build import msbuild
+from cudnncompat.build.model import build_of
+from cudnncompat.build.platform import Built as Built
+from cudnncompat.build.platform import Platform
+from cudnncompat.build.signs import turned_off_on_windows
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
-from cudnncompat.project.paths import file_name, inside, is_cmake, is_unit, parent
+from cudnncompat.project.paths import file_name, inside, is_unit, parent
 from cudnncompat.project.project import Project
-from cudnncompat.windows.build import scripts
 from cudnncompat.windows.compilers import table
-
-if TYPE_CHECKING:
-    from cudnncompat.windows.build.cmake import VisualStudioCMake
-
-
-class Built(IntEnum):
-    NO = 0
-    IN_DOUBT = 1
-    YES = 2
 
 
 class WindowsSources:
@@ -41,7 +31,7 @@ class WindowsSources:
         """A file that others include is judged by its path, so ask about those too."""
         if self._settings.never_built_on_windows(path):
             return Built.NO
-        if path in self._compiled_by_cl or self._in_projects.get(path.lower()):
+        if path in self._compiled_by_cl or self._on("msbuild").compiles(path):
             return Built.YES
         if self.other_system(path):
             return Built.NO
@@ -56,8 +46,8 @@ class WindowsSources:
             return Built.IN_DOUBT
         if self._project.graph.includers.get(path):
             return Built.YES
-        if self.cmake and not all(entered := self.cmake.enters(parent(path))):
-            return Built(sum(entered))
+        if (entered := self._on("cmake").enters(parent(path))) < Built.YES:
+            return entered
         is_unused = self._is_left_out(path) if is_unit(path) else self._is_stray(path)
         return Built.IN_DOUBT if is_unused else Built.YES
 
@@ -70,16 +60,18 @@ class WindowsSources:
 
     def stated(self, unit: str) -> Built | None:
         """What the build files that name a source say. Any of them may be the one for Windows."""
-        answers = []
-        if unit.lower() in self._in_projects:
-            answers.append(Built.YES if self._in_projects[unit.lower()] else Built.NO)
-        if self.cmake and (compiles := self.cmake.compiles(unit)):
-            answers.append(Built(sum(compiles)))
-        for source in (*self._in_scripts.get(file_name(unit), ()), *self._in_scripts.get("*", ())):
-            is_exact = unit.endswith("/" + source.spelling)
-            if is_exact or ("/" in source.spelling and fnmatchcase(unit, "*/" + source.spelling)):
-                answers.append(Built.YES if source.on_windows else Built.NO)
-        return max(answers, default=None)
+        answers = (platform.compiles(unit) for platform in self.platforms)
+        return max((answer for answer in answers if answer is not None), default=None)
+
+    @property
+    def platforms(self) -> list[Platform]:
+        """The build systems that may drive MSVC. A makefile is taken to be for other systems."""
+        return list(map(self._on, ("cmake", "meson", "python", "msbuild")))
+
+    @memoized
+    def _on(self, system: str) -> Platform:
+        turned_off = turned_off_on_windows(self._project)
+        return Platform(build_of(self._project).system(system), "windows", turned_off)
 
     def _may_be_singled_out(self, path: str) -> bool:
         """By its name, by a glob of its folder, or by a `CMakeLists.txt` below the top one."""
@@ -92,9 +84,10 @@ class WindowsSources:
 
     def _is_left_out(self, unit: str) -> bool:
         """Whether a build that lists its sources has passed over this one."""
-        if self._compiled_by_cl or parent(unit).lower() in self._project_folders:
+        if self._compiled_by_cl or parent(unit) in self._project_folders:
             return True
-        if not self.cmake or not self.cmake.is_understood:
+        cmake = self._on("cmake").system
+        if not (cmake.records.is_complete and cmake.sources):
             return False
         return any(unit.startswith(inside(parent(path))) for path in self._cmake_lists)
 
@@ -116,16 +109,7 @@ class WindowsSources:
 
     @cached_property
     def _cmake_lists(self) -> list[str]:
-        cmake = filter(is_cmake, self._project.build_files)
-        return [path for path in cmake if file_name(path).lower() == "cmakelists.txt"]
-
-    @cached_property
-    def cmake(self) -> "VisualStudioCMake | None":
-        if not self._cmake_lists:
-            return None
-        from cudnncompat.windows.build.cmake import VisualStudioCMake
-
-        return VisualStudioCMake(self._project)
+        return [p for p in self._project.build_files if file_name(p).lower() == "cmakelists.txt"]
 
     @cached_property
     def _compiled_by_cl(self) -> set[str]:
@@ -135,13 +119,5 @@ class WindowsSources:
         return {c.file for c in commands if any(map(compiler.search, c.arguments[:2]))}
 
     @cached_property
-    def _in_projects(self) -> dict[str, bool]:
-        return msbuild.sources(self._project)
-
-    @cached_property
     def _project_folders(self) -> set[str]:
-        return set(map(parent, self._in_projects))
-
-    @cached_property
-    def _in_scripts(self) -> dict[str, list[scripts.NamedSource]]:
-        return scripts.named_sources(self._project)
+        return set(map(parent, self._on("msbuild").system.sources))

@@ -13,7 +13,8 @@ from cudnncompat.windows.build.evidence import msvc_floor, never_built
 
 POSIX = "#include <unistd.h>\n"
 MAIN = "project(demo CXX)\nadd_library(demo a.cc)\n"
-ITEM = '<ClCompile Include="..\\a.cc" /><ClCompile Include="..\\b.cc">%s</ClCompile>'
+ITEM = """<Project>
+<ClCompile Include="..\\a.cc" /><ClCompile Include="..\\b.cc">%s</ClCompile></Project>"""
 SETUP = "import sys, os, platform\nsources = ['a.cc']\nif %s:\n    sources.append('b.cc')\n"
 NO, DOUBT, YES = "not built", "in doubt", "built"
 

@@ -1,0 +1,23 @@
+"""Loads `rules/build/defaults.toml`: what the model assumes where the build files do not say."""
+
+import re
+from functools import cache
+from typing import Any
+
+from cudnncompat.packs.table import Table, data_path
+
+
+@cache
+def defaults() -> dict[str, Any]:
+    return Table.read(data_path("build/defaults.toml")).values
+
+
+def is_like(name: str, section: str, key: str) -> bool:
+    """Whether a name fits one of the file's patterns."""
+    return bool(re.search(defaults()[section][key], name))
+
+
+def kind_of(name: str, section: str, key: str) -> str:
+    """Return the first key in a table of patterns that a name fits, or an empty text."""
+    patterns: dict[str, str] = defaults()[section][key]
+    return next((kind for kind, pattern in patterns.items() if re.search(pattern, name)), "")

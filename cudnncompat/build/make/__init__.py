@@ -1,0 +1,1 @@
+"""Reads makefiles. Make is never run."""

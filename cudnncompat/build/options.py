@@ -1,0 +1,82 @@
+"""Reads the options of a compiler's command line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+_FLAG = re.compile(
+    r"(?:arch|architecture|code)[=\s]\W{0,4}(?:sm|compute|lto)_(?P<sm_>\d{2,3}[af]?)\b"
+    r"|-std[=\s]c\+\+(?P<standard>\d\d)\b"
+)
+_LISTED = re.compile(r"(?<![\w.$(])(?:sm_|compute_)?(\d{1,2}\.?\d[af]?)(?![\w.])")
+_STANDARD = re.compile(
+    r"(?:std[=: ](?:c|gnu)\+\+|(?P<least>(?:cxx|cuda)_std_))(\d[\dxyzab]\b|latest)"
+)
+_YEARS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "latest": 23}
+_WORD = r"""(?s)(?:[^\s"'\\]++|\\.|"(?:[^"\\]++|\\.)*+"|'[^']*+'|\S)++"""
+FOLDER_FLAGS = ("-I", "/I", "-isystem", "-iquote", "--include-path", "-idirafter")
+FORCED_FLAGS = ("-include", "--pre-include", "/FI")
+
+
+def quoted(word: str) -> str:
+    """Protect a word from `split`."""
+    is_plain = not any(mark in word for mark in " \t\"'\\")
+    return word if is_plain else "'" + word.replace("'", "'\"'\"'") + "'"
+
+
+def split(command: str) -> list[str]:
+    """Split a command line as a shell does. Raises ValueError if a quote is never closed."""
+    if not any(mark in command for mark in "\"'\\"):
+        return command.split()
+    # In a command written on Windows, a backslash separates folders.
+    words = re.findall(_WORD, command.replace("\\", "/") if ":\\" in command else command)
+    return [part for word in words for part in _unquoted(word)]
+
+
+@cache
+def _unquoted(word: str) -> list[str]:
+    """`shlex` is slow, but the same few words recur in every command."""
+    import shlex
+
+    return shlex.split(word) if any(mark in word for mark in "\"'\\") else [word]
+
+
+def values_of(arguments: Sequence[str], flags: tuple[str, ...]) -> list[str]:
+    """Return what follows each of some flags, in the same word or the next."""
+    values: list[str] = []
+    for index, argument in enumerate(arguments):
+        if argument in flags:
+            values += arguments[index + 1 : index + 2]
+        elif argument.startswith(flags):
+            flag = next(filter(argument.startswith, flags))
+            values.append(argument[len(flag) :].removeprefix("="))
+    return values
+
+
+def standards(text: str) -> tuple[list[int], list[int]]:
+    """Return the C++ standards that options choose, and those that they ask for at least.
+
+    Each is the last two digits of its year, and C++98 counts as 3.
+    """
+    found: tuple[list[int], list[int]] = [], []
+    for least, name in _STANDARD.findall(text):
+        if name in _YEARS or name.isdecimal():
+            found[bool(least)].append(_YEARS.get(name) or int(name))
+    return found
+
+
+def in_flags(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each option in a command line, once, with the span of its number."""
+    seen = set()
+    for found in _FLAG.finditer(text):
+        kind = found.lastgroup or ""
+        option = ("c++" if kind == "standard" else kind) + found[kind]
+        if option not in seen:
+            seen.add(option)
+            yield option, *found.span(kind)
+
+
+def in_list(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each architecture in a list such as `70;80-real` or `7.0 8.6+PTX`."""
+    for found in _LISTED.finditer(text):
+        yield "sm_" + found[1].replace(".", ""), *found.span(1)

@@ -1,0 +1,176 @@
+"""`Platform`: which sources the builds on one operating system compile."""
+
+import posixpath
+from enum import IntEnum
+from functools import cached_property
+
+from cudnncompat.build.conditions import (
+    ALWAYS,
+    NEVER,
+    Atom,
+    Condition,
+    and_,
+    assuming,
+    atoms,
+    compare,
+    evaluate,
+    given,
+    implied,
+    not_,
+    or_,
+    symbol_name,
+)
+from cudnncompat.build.defaults import defaults, is_like
+from cudnncompat.build.records import Call, Directory
+from cudnncompat.build.system import BuildSystem, Compilation
+from cudnncompat.memo import memoized
+from cudnncompat.project.discovery import folders_above
+from cudnncompat.project.paths import inside, parent
+
+_Facts = dict[tuple[str, ...], bool]
+
+
+class Built(IntEnum):
+    """IN_DOUBT stands for a source that only an unusual configuration compiles."""
+
+    NO = 0
+    IN_DOUBT = 1
+    YES = 2
+
+
+def variables_of(platform: str) -> dict[str, str]:
+    """Return what build files find on "linux" or "windows"."""
+    return {**defaults()["platforms"]["all"], **defaults()["platforms"][platform]}
+
+
+class Platform:
+    """One build system on one platform. `turned_off` are options that its usual build has off."""
+
+    def __init__(
+        self, system: BuildSystem, name: str, turned_off: frozenset[str] = frozenset()
+    ) -> None:
+        self.system = system
+        self._turned_off = turned_off
+        self._truth = given(variables_of(name))
+
+    @memoized
+    def may_hold(self, condition: Condition) -> bool:
+        return evaluate(condition, self._truth) is not False
+
+    def compiles(self, path: str) -> Built | None:
+        """Say whether a source is compiled. None if the build files are not seen to name it."""
+        found = self.system.compilations(path) if self.system.records.is_complete else []
+        return max(map(self.status, found), default=None)
+
+    def flags(self, path: str) -> list[str] | None:
+        """Return the options that a source may get here; None unless all its targets are known."""
+        records = self.system.records
+        found = [way for way in self.system.compilations(path) if self.may_hold(way.condition)]
+        if not (found and records.is_complete and all(way.target for way in found)):
+            return None
+        # A target that was not seen to be made has a computed name, which may be any.
+        unplaced = (target for target in records.targets.values() if not target.directory)
+        lists = (*(way.flags for way in found), *(t.flags + t.interface for t in unplaced))
+        return [item.text for items in lists for item in items if self.may_hold(item.condition)]
+
+    def status(self, compilation: Compilation) -> Built:
+        path, condition, _, target, directory, *_ = compilation
+        entered = self.enters(directory.folder if target else parent(path))
+        is_asked_for = (
+            target.name not in self._on_request if target else path not in self._for_tools
+        )
+        return min(entered, self._status(condition, directory, is_asked_for))
+
+    @memoized
+    def _status(
+        self, condition: Condition, directory: Directory | None, is_asked_for: bool
+    ) -> Built:
+        condition = assuming(condition, self._truth)
+        survival, facts = self._survival(tuple(directory.stops if directory else ()))
+        is_involved = any(test[:3] in self._stopping(survival) for test in atoms(condition))
+        if _propagated(and_(condition, survival if is_involved else ALWAYS), facts) is None:
+            return Built.NO
+        usual = evaluate(condition, lambda test: facts.get(test[:3], self._by_default(test)))
+        return Built.YES if is_asked_for and usual is not False else Built.IN_DOUBT
+
+    @memoized
+    def _stopping(self, survival: Condition) -> set[tuple[str, ...]]:
+        return {test[:3] for test in atoms(survival)}
+
+    @memoized
+    def _survival(self, stops: tuple[Condition, ...]) -> tuple[Condition, _Facts]:
+        """Return where no fatal error ends the build, and what follows from that.
+
+        An error that every build on this platform meets is left out. Whoever asks about the
+        platform means to port the project, or else the model has misread the test.
+        """
+        passes = (assuming(not_(stop), self._truth) for stop in stops)
+        survival = and_(*(condition for condition in passes if condition is not NEVER))
+        facts = _propagated(survival, {})
+        return (ALWAYS, {}) if facts is None else (survival, facts)
+
+    @memoized
+    def enters(self, folder: str) -> Built:
+        """Say whether the nearest `CMakeLists.txt` at or above a folder is read."""
+        files = self.system.records.files
+        if len(folder) <= len(self.system.project.root):
+            return Built.YES
+        if not (reached := files.get(folder + "/CMakeLists.txt")):
+            return self.enters(parent(folder))
+        if folder in self._added:
+            return self._status(or_(*reached), None, folder not in self._on_request)
+        # A project of its own inside another, such as a plug-in or firmware.
+        is_nested = any(
+            inside(one) + "CMakeLists.txt" in files for one in folders_above(parent(folder))
+        )
+        return min(self.enters(parent(folder)), Built.IN_DOUBT if is_nested else Built.YES)
+
+    @cached_property
+    def _for_tools(self) -> set[str]:
+        """The files of custom commands. They may be embedded as text, or go to another compiler."""
+        calls = self.system.calls("add_custom_command", "add_custom_target")
+        return {_path(call, at) for call in calls for at in range(len(call.arguments))}
+
+    @cached_property
+    def _added(self) -> set[str]:
+        return {_path(call, 0) for call in self.system.calls("add_subdirectory") if call.arguments}
+
+    @cached_property
+    def _on_request(self) -> set[str]:
+        """The folders and programs that are built only when they are asked for by name."""
+        return {
+            _path(call, 0) if call.name == "add_subdirectory" else call.arguments[0].text
+            for call in self.system.calls("add_subdirectory", "add_executable")
+            if any(item.text == "EXCLUDE_FROM_ALL" for item in call.arguments[1:])
+        }
+
+    @memoized
+    def _by_default(self, test: Atom) -> bool | None:
+        name = symbol_name(test.left) or test.variable
+        if test.right.lower() in defaults()["switches"]["others"].split():
+            return False
+        if test.op != "TRUE":
+            return None
+        if name in self._turned_off and not is_like(name, "switches", "gpu-back-end"):
+            return False
+        if is_like(name, "switches", "on"):
+            return None
+        if option := self.system.records.options.get(name):
+            values = (item.text for item in option.items if self.may_hold(item.condition))
+            return False if all(compare("TRUE", text) is False for text in values) else None
+        # A package, a compiler's feature, or a switch that the user would have to set.
+        return False if name and (self.system.name != "python" or "ENV:" in name) else None
+
+
+def _propagated(condition: Condition, facts: _Facts) -> _Facts | None:
+    """Add the atoms that a condition forces to some facts. None if it contradicts them."""
+    facts = dict(facts)
+    while (condition := assuming(condition, lambda test: facts.get(test[:3]))) is not NEVER:
+        if not (new := implied(condition)):
+            return facts
+        facts.update((test[:3], value) for test, value in new.items())
+    return None
+
+
+def _path(call: Call, at: int) -> str:
+    return posixpath.normpath(posixpath.join(call.folder, call.arguments[at].text))
