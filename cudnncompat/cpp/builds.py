@@ -70,7 +70,7 @@ class AnyBuild:
             return ReachingBuilds(int(bool(node.value) == holds))
         # A macro that this file changes may pass a test here and fail the same test there.
         is_stable = arm.directive.names.isdisjoint(tree.changes)
-        return ReachingBuilds(1, tests_of(node, holds)) if is_stable else self.always
+        return ReachingBuilds(1, tests_of(node, holds) if is_stable else frozenset([(arm, holds)]))
 
 
 def tests_of(node: Node, holds: bool) -> frozenset[MacroTest]:

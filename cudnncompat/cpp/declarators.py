@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from cudnncompat.cpp import syntax
 from cudnncompat.cpp.syntax import Node
 
 # An opaque name is a template's or a macro's parameter. A using-declaration is an `import`.
@@ -47,8 +46,7 @@ def introduced(scope: Node) -> Iterator[_Found]:
         parameters = (holder or scope).child_by_field_name("parameters")
         for part in parameters.named_children if parameters else ():
             if part.type in TYPE_PARAMETERS:
-                names = (n for n in syntax.walk(part) if n.type == "type_identifier")
-                yield from (("opaque", name, None, None) for name in list(names)[:1])
+                yield from (("opaque", name, None, None) for name in _parameter_names(part))
             else:
                 yield from _variables(_declared(part))
         captures = scope.child_by_field_name("captures")
@@ -60,6 +58,9 @@ def introduced(scope: Node) -> Iterator[_Found]:
     elif kind in CLASSES:
         if (name := _class_name(scope)) and scope.child_by_field_name("body"):
             yield "class", name, scope, None
+    elif kind == "enumerator_list":
+        names = (child.child_by_field_name("name") for child in scope.named_children)
+        yield from (("variable", name, None, None) for name in names if name)
     elif kind in ("field_declaration_list", "translation_unit"):
         for child in scope.named_children:
             yield from _declared(child)
@@ -67,6 +68,14 @@ def introduced(scope: Node) -> Iterator[_Found]:
         for child in scope.named_children:
             if not child.type.startswith("function_def"):
                 yield from _variables(_declared(child))
+
+
+def _parameter_names(parameter: Node) -> list[Node]:
+    """Return the `T` of `class T = int`, or of `template <class> class T`; there may be none."""
+    if parameter.type == "template_template_parameter_declaration":
+        return _parameter_names(parameter.named_children[-1])
+    default = parameter.child_by_field_name("default_type")
+    return [child for child in parameter.named_children[:1] if child != default]
 
 
 def _variables(found: Iterator[_Found]) -> Iterator[_Found]:
@@ -99,9 +108,11 @@ def _declared(node: Node) -> Iterator[_Found]:
             yield "class", name, node, None
         scoped = any(child.type in ("class", "struct") for child in node.children)
         if kind == "enum_specifier" and not scoped and (body := field("body")):
-            for enumerator in body.named_children:
-                if name := enumerator.child_by_field_name("name"):
-                    yield "variable", name, None, None
+            yield from introduced(body)
+        # The members of an anonymous union or struct belong to the scope around it.
+        is_alone = node.parent and not node.parent.child_by_field_name("declarator")
+        if kind in CLASSES and is_alone and not field("name") and (body := field("body")):
+            yield from introduced(body)
     elif kind == "alias_declaration" and (name := field("name")):
         yield "alias", name, field("type"), None
     elif kind == "namespace_alias_definition" and (name := field("name")):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
-from cudnncompat.cpp.braces import Namespace, Statement
+from cudnncompat.cpp.braces import Namespace, Statement, TopLevel
 from cudnncompat.cpp.builds import Builds
 from cudnncompat.cpp.scopes import Declaration, Fragment, Location, text
 from cudnncompat.cpp.source_text import directive_at
@@ -161,7 +161,17 @@ class NameIndex:
 
     def fragment(self, layout: Layout, statement: Statement, head: bool = False) -> Fragment:
         end = statement.opening if head and statement.is_function else statement.end
-        return _statement(layout, statement.start, end, b"}" if end < statement.end else b"\n")
+        return _parsed(layout, layout, statement.start, end, b"}" if end < statement.end else b"\n")
+
+    def fragment_at(self, layout: Layout, offset: int) -> Fragment | None:
+        """Return the parse of the statement or the macro's body at an offset, in any branch."""
+        tree = layout.tree
+        if directive := directive_at(tree, offset):
+            return self.macro_body(layout, directive) if directive.name == "define" else None
+        is_left_out = layout.code[offset : offset + 1] == b" " != tree.code[offset : offset + 1]
+        split = layout.taking(arm) if is_left_out and (arm := tree.arm_at(offset)) else layout
+        statement = split.statement_at(offset)
+        return _parsed(layout, split, statement.start, statement.end, b"\n") if statement else None
 
     @memoized
     def macro_body(self, layout: Layout, define: Directive) -> Fragment:
@@ -266,8 +276,8 @@ def mentions(
 
 
 @memoized
-def _statement(layout: Layout, start: int, end: int, ending: bytes) -> Fragment:
-    return Fragment(layout, start, layout.code[start:end] + ending)
+def _parsed(layout: Layout, split: TopLevel, start: int, end: int, ending: bytes) -> Fragment:
+    return Fragment(layout, start, split.code[start:end] + ending)
 
 
 def _token(fragment: Fragment, offset: int) -> Location | None:

@@ -8,6 +8,7 @@ from cudnncompat.cpp.declarators import CLASSES, NAMES
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, name_parts
 from cudnncompat.cpp.type import BOOL, INT, NULLPTR, SIZE, Origin, Type, builtin, common, of_literal
+from cudnncompat.memo import memoized
 
 # For each of a library's names, its type as it would be written, such as `cudnnContext*`. An alias
 # has the type that it stands for, and a function its result. A member's key is `Class::member`,
@@ -24,7 +25,7 @@ _FIXED = {
     **{"sizeof_expression": SIZE, "string_literal": _TEXT, "concatenated_string": _TEXT},
 }
 # Python's stack is shallow, and aliases of aliases can double in size with each step.
-_MAX_DEPTH = 60
+_MAX_DEPTH = 48
 _MAX_PARTS = 100
 
 
@@ -61,21 +62,19 @@ class TypeReader:
         """Return the type in a parameter's declaration or a cast, with its stars and `const`."""
         return self._stated(holder.field("type"), holder.field("declarator")) or _unknown(holder)
 
-    def bases(self, owner: Type) -> list[Type]:
-        """Return the direct base classes of one of the project's classes."""
-        return [
-            self.written(base).substituted(_bound(declared, owner.arguments))
-            for declared in owner.declarations
-            for base in declared.bases
-        ]
-
-    def ancestry(self, owner: Type) -> list[Type]:
-        """Return a class and then its bases, from the nearest."""
+    def ancestry(self, owner: Type) -> Iterator[Type]:
+        """Yield a class and then its bases, from the nearest."""
         found = [owner]
         for known in found:
-            if len(found) < _MAX_PARTS:
-                found += [base for base in self.bases(known) if base not in found]
-        return found
+            yield known
+            for declared in known.declarations if len(found) < _MAX_PARTS else ():
+                given = _bound(declared, known.arguments)
+                bases = (base.substituted(given) for base in self._bases(declared))
+                found += [base for base in bases if base not in found]
+
+    @memoized
+    def _bases(self, declared: Declaration) -> list[Type]:
+        return list(map(self.written, declared.bases))
 
     def members(self, owner: Type, name: str) -> list[tuple[Declaration, dict[str, Type]]]:
         """Return the members of a name in a class or its bases, with the template's arguments."""
@@ -184,7 +183,14 @@ class TypeReader:
         loc = found[0].loc
         classes = map(_class_name, (*loc.classes[::-1], found[0]))
         path = (*self.lookup.unit.namespace(loc), *classes)
-        return Type("::".join(path), "project", arguments, declarations=tuple(found))
+        if not loc.classes and not loc.function:
+            # Where only `class A;` was in sight, the definition may follow.
+            placed = self.lookup.unit.declarations(path[-1])
+            same = (each.declaration for each in placed if each.namespace == path[:-1])
+            found = [each for each in same if each and each.kind == "class"] or found
+        is_defined = any(each.type and each.type.child_by_field_name("body") for each in found)
+        origin: Origin = "project" if is_defined else "outside"
+        return Type("::".join(path), origin, arguments, declarations=tuple(found))
 
     def _outside(self, name: str) -> Type | None:
         """Return what the library says of a name, which it may know without its namespace."""
@@ -197,9 +203,12 @@ class TypeReader:
 
     def _find_declared(self, declaration: Declaration) -> Type | None:
         kind, loc, node, declarator = declaration
-        if not node or kind not in ("variable", "function", "alias"):
-            return None
+        if not node:
+            enum = loc.enclosing("enum_specifier")
+            return self.written(enum) if enum else None
         specifier, shape = loc.at(node), loc.at(declarator) if declarator else None
+        if kind not in ("variable", "function", "alias") or _is_cut(loc, specifier):
+            return None
         if specifier.kind != "placeholder_type_specifier":
             return self._stated(specifier, shape, is_alias=kind == "alias")
         holder = specifier.parent
@@ -404,6 +413,17 @@ def _agreed(types: Iterable[Type | None]) -> Type | None:
     """Return the one type that all are. There may be several under `#if`, or as overloads."""
     found = list(dict.fromkeys(types))
     return found[0] if len(found) == 1 else None
+
+
+def _is_cut(name: Location, specifier: Location) -> bool:
+    """Return whether another branch of an `#if`, which was not parsed, may give another type."""
+    tree = name.layout.tree
+    arm = tree.arm_at(name.start)
+    others = (tree.arm_at(at) for at in name.layout.left_out(name.text)) if arm else ()
+    is_repeated = any(
+        arm and other and other is not arm and other.chain is arm.chain for other in others
+    )
+    return is_repeated or arm is not tree.arm_at(specifier.start)
 
 
 def _is_conditional(declared: Declaration) -> bool:

@@ -10,15 +10,17 @@ from typing import Literal, NamedTuple
 
 from cudnncompat.cpp.builds import AnyBuild
 from cudnncompat.cpp.declarators import NAMES, innermost
-from cudnncompat.cpp.index import NameIndex, mentions
+from cudnncompat.cpp.index import NameIndex
 from cudnncompat.cpp.inference import Library, TypeReader
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, is_qualifier, name_parts
-from cudnncompat.cpp.source_text import directive_at
+from cudnncompat.cpp.source_text import directive_at, is_declared_at, with_macros
+from cudnncompat.cpp.top_level import Layout
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Unit, Units, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.project.project import Project
+from cudnncompat.text import find_word
 
 MeaningKind = Literal[
     "local",
@@ -86,25 +88,15 @@ class CppFile:
     def at(self, start: int, end: int | None = None) -> Location | None:
         """Return the smallest node that holds some bytes, in code or in a macro's body."""
         layout = self.index.layout(self.path)
-        if not layout:
-            return None
-        if directive := directive_at(layout.tree, start):
-            if directive.name != "define":
-                return None
-            fragment = self.index.macro_body(layout, directive)
-        elif statement := layout.statement_at(start):
-            fragment = self.index.fragment(layout, statement)
-        else:
-            return None
-        return fragment.covering(start, end or start + 1)
+        fragment = self.index.fragment_at(layout, start) if layout else None
+        return fragment.covering(start, end or start + 1) if fragment else None
 
     def names(self, word: str) -> Iterator[Location]:
         """Yield each node that is just this word, whether it is declared, used or a member."""
-        if word.encode("latin-1") in self.index.data(self.path):
-            layout = self.index.layout(self.path)
-            for mention in mentions(layout, word, qualified=True) if layout else ():
-                if (loc := self.at(mention.start)) and loc.text == word:
-                    yield loc
+        data = word.encode("latin-1")
+        layout = self.index.layout(self.path) if data in self.index.data(self.path) else None
+        places = map(self.at, find_word(with_macros(layout.tree), data)) if layout else ()
+        return (loc for loc in places if loc and loc.text == word)
 
     def expansions(self, loc: Location) -> list[Location] | None:
         """Return a place in a macro's body once for each use of the macro; None if too many."""
@@ -189,7 +181,7 @@ class CppFile:
     def bases(self, owner: Type) -> list[Type]:
         """Return all the base classes of one of the project's classes, from the nearest."""
         declared = owner.declarations
-        return self._reader(declared[0].loc).ancestry(owner)[1:] if declared else []
+        return [*self._reader(declared[0].loc).ancestry(owner)][1:] if declared else []
 
     @cached_property
     def _unit(self) -> Unit:
@@ -216,8 +208,10 @@ class CppFile:
         meaning = _meaning(self._reader(name), name)
         if meaning.kind != "outside" or name.is_member:
             return meaning
-        # A header may rely on what its includers have declared before it.
         path, word = name.home.layout.path, parts[-1][0]
+        if _may_be_declared_unseen(self._reader(name).lookup.unit, name, word):
+            return meaning._replace(kind="unknown")
+        # A header may rely on what its includers have declared before it.
         others = self.index.compiled_with(path) - self.index.closure(path)
         layouts = map(self.index.layout, self.index.mentioning(word.encode("latin-1"), others))
         declaring = [each.path for each in layouts if each and self.index.declarations(each, word)]
@@ -226,9 +220,39 @@ class CppFile:
         )
         units = (self._units.get(root) for root in roots[:_MAX_UNITS])
         found = [_meaning(self._reader_of(u), name) for u in units if u.reach(name).builds]
+        if self._is_included_in_braces(path):
+            return meaning._replace(kind="unknown")
         if all(other.kind == "outside" for other in found) and len(roots) <= _MAX_UNITS:
             return meaning
         return _merged(found if len(roots) == len(self.index.roots(path)) else [meaning, *found])
+
+    @memoized
+    def _is_included_in_braces(self, path: str) -> bool:
+        """Return whether a file is part of another file's function or class."""
+        layouts = filter(None, map(self.index.layout, self.index.graph.includers.get(path, ())))
+        includes = (include for layout in layouts for include in self._units.includes(layout))
+        return any(include.target == path and include.namespace is None for include in includes)
+
+
+def _may_be_declared_unseen(unit: Unit, name: Location, word: str) -> bool:
+    """Return whether a word stands, before one use of it, in code that could not be parsed."""
+    assert name.fragment
+    before = find_word(name.fragment.code, word, 0, name.start - name.fragment.base)
+    earlier = (name.fragment.root.descendant_for_byte_range(at, at + 1) for at in before)
+    if name.fragment.root.has_error and any(n and n.parent and n.parent.is_error for n in earlier):
+        return True
+    here = unit.reach(name)
+    return any(
+        (unit.reach(unseen) & here).builds and unit.position(unseen) < unit.position(name)
+        for layout in _leaving_out(unit, word)
+        for unseen in (Location(layout, at) for at in layout.left_out(word))
+        if is_declared_at(layout.tree.code, unseen.start, unseen.start + len(word))
+    )
+
+
+@memoized
+def _leaving_out(unit: Unit, word: str) -> list[Layout]:
+    return [layout for layout in unit.entries if layout.left_out(word)]
 
 
 def _meaning(types: TypeReader, name: Location) -> Meaning:
@@ -266,23 +290,18 @@ def _member(types: TypeReader, owner: Type, name: str) -> Meaning:
 
 
 def _declared(found: Sequence[Declaration], names: tuple[str, ...]) -> Meaning:
-    first = found[0]
-    scope = next((loc for loc in first.loc.scopes if loc.kind != "template_declaration"), None)
-    kind: MeaningKind = "local" if scope else "project"
+    first, loc = found[0], found[0].loc
+    scope = next((each.kind for each in loc.scopes if each.kind != "template_declaration"), "")
+    kind: MeaningKind = "local" if loc.function or loc.is_in_macro else "project"
     if first.is_template_parameter:
         kind = "template parameter"
     elif first.kind == "opaque":
-        is_macros = first.loc.fragment and first.name in (first.loc.fragment.parameters or ())
+        is_macros = loc.fragment and first.name in (loc.fragment.parameters or ())
         kind = "macro parameter" if is_macros else "unknown"
     elif first.is_parameter:
         kind = "parameter"
-    elif first.loc.classes and not first.loc.function:
-        is_own_name = first.type == first.loc.classes[-1].type
-        kind = "project" if is_own_name else "member"
-    elif scope and scope.kind == "field_declaration_list":
+    elif scope == "field_declaration_list" or (loc.classes and not loc.function):
         kind = "member"
-    elif not first.loc.function and not first.loc.is_in_macro:
-        kind = "project"
     return Meaning(kind, tuple(found), names)
 
 

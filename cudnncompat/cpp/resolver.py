@@ -155,27 +155,21 @@ class Resolver:
     def members(self, owner: Declaration, name: str) -> tuple[list[Declaration], bool]:
         """A class's members of a name, its bases' too; and whether every base is visible."""
         node, fragment = owner.type, owner.loc.fragment
-        body = node.child_by_field_name("body") if node else None
-        if not node or not body or not fragment:
+        if not node or not fragment:
             return [], True
-        if own := fragment.members(body).get(name) or fragment.members(node).get(name):
+        if own := owner.members(name) or fragment.members(node).get(name):
             return own, True
         known = True
-        for clause in (child for child in node.named_children if child.type == "base_class_clause"):
-            for base in clause.named_children:
-                if base.type == "access_specifier" or self._depth > 12:
-                    continue
-                self._depth += 3
-                try:
-                    found = self.classes(split_name(base.text or b""), owner.loc.at(base))
-                    results = [
-                        self.members(declared, name) for declared in found if declared.type != node
-                    ]
-                finally:
-                    self._depth -= 3
-                if inherited := [member for members, _ in results for member in members]:
-                    return inherited, True
-                known = known and bool(found) and all(seen for _, seen in results)
+        for base in owner.bases if self._depth <= 12 else ():
+            self._depth += 3
+            try:
+                found = self.classes(split_name(base.text.encode("latin-1")), base)
+                results = [self.members(each, name) for each in found if each.type != node]
+            finally:
+                self._depth -= 3
+            if inherited := [member for members, _ in results for member in members]:
+                return inherited, True
+            known = known and bool(found) and all(seen for _, seen in results)
         return [], known
 
     def classes(self, names: tuple[str, ...], loc: Location) -> list[Declaration]:

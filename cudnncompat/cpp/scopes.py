@@ -344,7 +344,10 @@ class Location:
             anywhere = node.type == "field_declaration_list"
             found = fragment.members(node).get(name, ())
             if found := [
-                declared for declared in found if anywhere or declared.loc.offset <= loc.offset
+                declared
+                for declared in found
+                if (anywhere or declared.loc.offset <= loc.offset)
+                and not loc.excludes(declared.loc)
             ]:
                 if not loc.outer:
                     return found
@@ -357,6 +360,11 @@ class Location:
                 return [Declaration("opaque", loc)]
             bound = bound or (node.type == "compound_statement" and name in _bound_by_macro(node))
         return [Declaration("opaque", self)] if bound else []
+
+    def excludes(self, other: "Location") -> bool:
+        """Return whether two places of a file are in branches that are never compiled together."""
+        here = self.layout.reach(self.offset)
+        return bool(here.builds) and not (here & other.layout.reach(other.offset)).builds
 
     @cached_property
     def usings(self) -> list[tuple[tuple[str, ...], "Location"]]:

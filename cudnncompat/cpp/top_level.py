@@ -7,8 +7,10 @@ from typing import NamedTuple
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.braces import Namespace, TopLevel
 from cudnncompat.cpp.builds import Builds, ReachingBuilds
+from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.text import find_word
 
 _DIRECTIVE = re.compile(rb"using\s+namespace\b([\w\s:]+);")
 _PARENTHESES = re.compile(rb"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)")
@@ -49,6 +51,24 @@ class Layout(TopLevel):
             if any(p for _, p in tests - outer)
             else 2
         )
+
+    @memoized
+    def taking(self, arm: Arm) -> TopLevel:
+        """Return the file as it is split with a branch that this layout leaves out."""
+        taken = set(arm.outwards())
+        code = syntax.flatten(self.tree, lambda other: 3 if other in taken else self._rank(other))
+        return TopLevel(code, self.macros)
+
+    @memoized
+    def left_out(self, word: str) -> list[int]:
+        """Return where a word stands in code that some build compiles, but that was not split."""
+        data = word.encode("latin-1")
+        return [
+            at
+            for at in (find_word(self.tree.code, data) if data in self.tree.data else ())
+            if not (self.is_sound and self.code.startswith(data, at))
+            if self.reach(at).builds & self._branches.preferred
+        ]
 
     def reach(self, offset: int) -> ReachingBuilds:
         return self._branches.of(self.path, self.tree, self.tree.arm_at(offset))

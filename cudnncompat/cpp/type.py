@@ -6,7 +6,7 @@ from typing import Literal
 
 from cudnncompat.cpp.scopes import Declaration
 
-# An "outside" type is one that the project does not declare, such as a library's. A "parameter" is
+# An "outside" type is one that the project does not define, such as a library's. A "parameter" is
 # a template's. A "value" is a template argument that is no type, such as the 3 of `array<int, 3>`.
 Origin = Literal["builtin", "project", "outside", "parameter", "value", "unknown"]
 

@@ -33,6 +33,11 @@ KINDS = [
     ("outside", "#if 0\nint x;\n#endif\nint y = /*?*/x;"),
     ("outside", "#ifdef A\nint x;\n#else\nint y = /*?*/x;\n#endif"),
     ("unknown", "struct A : lib::Base { int f() { return /*?*/x; } };"),
+    ("outside", "template <class = x> void f() { /*?*/x y; }"),
+    ("template parameter", "template <template <class U> class x> void f() { /*?*/x<int> y; }"),
+    ("member", "enum class E { x }; auto y = E::/*?*/x;"),
+    ("member", "struct A { union { int x; }; int f() { return /*?*/x; } };"),
+    ("unknown", "#if A\nvoid f(int x) {\n#else\nvoid f() {\n#endif\ng(/*?*/x); }"),
     ("unknown", "void Unseen::f() { g(/*?*/x); }"),
     ("unknown", "void f() { unseen()./*?*/x = 1; }"),
     ("unknown", "template <class T> int f() { return T::/*?*/x; }"),
@@ -85,6 +90,17 @@ def test_a_header_that_leaves_a_name_to_its_includers(model, kind, units):
     others = {f"unit{n}.cc": text for n, text in enumerate(units)}
     cpp, name = model("int y = /*?*/x;\n", others, "a.h")
     assert cpp.resolve(name).kind == kind
+
+
+def test_a_header_that_cannot_be_split_may_declare_a_name(model):
+    cpp, x, z = model('#include "b.h"\nint y = /*?*/x + /*?*/z;', {"b.h": "int x; }"})
+    assert (cpp.resolve(x).kind, cpp.resolve(z).kind) == ("unknown", "outside")
+
+
+def test_a_file_that_is_included_in_a_class(model):
+    others = {"a.cc": 'struct A {\nint x;\n#include "a.h"\n};\n'}
+    cpp, name = model("int f() { return /*?*/x; }\n", others, "a.h")
+    assert cpp.resolve(name).kind == "unknown"
 
 
 def test_names_are_found_in_code_and_macros_only(model):

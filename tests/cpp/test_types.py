@@ -33,6 +33,10 @@ template <class T> struct Trait { static const int size = 0; };
 template <> struct Trait<char> { static const long size = 0; };
 template <class T> T Make();
 enum class Colour { red };
+enum Side { left };
+struct Later;
+struct Early { Later* later; union { long wide; char narrow; }; };
+struct Later { short late; };
 short Pick(int);
 short Pick(float);
 int Differs(int);
@@ -131,6 +135,10 @@ TYPES = {
     "item": "short",
     "same": "unsigned long",
     "colour": "geo::Colour",
+    "Colour::red": "geo::Colour",
+    "left": "geo::Side",
+    "Early().later->late": "short",
+    "Early().wide": "long",
     "id": "geo::Point::Id",
     "id.c": "char",
     "local.on": "bool",
@@ -200,6 +208,13 @@ def test_a_library_supplies_its_types(model):
         ("#if A\nint x;\n#else\nlong x;\n#endif\nint y = /*?*/x;", None),
         ("#if A\nint x;\n#else\nlong x;\n#endif\n#if !A\nint y = /*?*/x;\n#endif", "long"),
         ("#if 0\nint x;\n#else\nlong x;\n#endif\nint y = /*?*/x;", "long"),
+        ("void f() {\n#if A\nint x;\n#else\nlong x; g(/*?*/x);\n#endif\n}", "long"),
+        ("#ifndef A\n#define A\nint x;\n#else\nlong x; int y = /*?*/x;\n#endif", "long"),
+        ("#if A\nvoid f(int x) {\n#else\nvoid f(long x) {\n#endif\ng(/*?*/x); }", None),
+        ("#if A\nint\n#else\nlong\n#endif\nx; int y = /*?*/x;", None),
+        ("void f(long x) {\n#if A\nif (/*?*/x) {\n#else\nif (y) {\n#endif\n} }", "long"),
+        ("void f(long x) {\n#if A\nif (y) {\n#else\nif (/*?*/x) {\n#endif\n} }", "long"),
+        ("typedef struct { int a; } Plain; Plain x; int y = /*?*/x;", "Plain"),
         ("template <class T> void f(T* x) { g(/*?*/x); }", "T*"),
         ("struct A { long x; void f(); };\nvoid A::f() { g(/*?*/x); }", "long"),
         ("template <class T> struct A { T x; void f() { g(/*?*/x); } };", "T"),
@@ -228,6 +243,7 @@ def test_type_of_a_name(model, text, expected):
         ("#if PORT\ntypedef Other Props;\n#endif", ("Props", "outside")),
         ("#if !GPU\nstruct Props {};\n#endif", ("Props", "outside")),
         ("struct Props {};", ("Props", "project")),
+        ("struct Props;", ("Props", "outside")),
     ],
 )
 def test_a_library_type_wins_over_a_stand_in(model, stand_in, expected):
