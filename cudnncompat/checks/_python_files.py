@@ -10,7 +10,6 @@ from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.getters import Getter, Needles, getters, needles
 from cudnncompat.packs.version_set import Version
-from cudnncompat.project import mentions
 from cudnncompat.project.paths import is_cython, is_python
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
@@ -119,21 +118,12 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
     old = modules.consult(before, file.path) if is_python(file.path) else None
     if not old or not (new := file.shared(names)):
         return
-    now, stem = _lowering(file.context, new), modules.stem(file.path).encode(errors="replace")
-    unused = [
-        name
-        for name in leftovers.unused_names(_lowering(file.context, old), now)
-        if not name.is_global
-        or not any(
-            path != file.path and leftovers.may_reach(file.context.project.data(path), stem, name)
-            for path in mentions.files_with(file.context.project, stem)
-        )
-    ]
+    now = _lowering(file.context, new)
+    unused = list(leftovers.unused_names(old, now))
     doomed = [name for name in unused if file.reports("dead-helper", *now.module.span(name.node))]
     edits = leftovers.edits(now, doomed)
     for name in unused:
-        usable = name in edits and now.module.survives(edits[name])
-        patch = Patch(f"remove {name.name}", edits[name], False) if usable else None
+        patch = Patch(f"remove {name.name}", edits[name], False) if name in edits else None
         message = f"'{name.name}' was used only by code that is now removed"
         yield Problem(*now.module.span(name.node), message, patch)
 

@@ -8,6 +8,7 @@ from zlib import crc32
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.edit import Patch
+from cudnncompat.engine import judge
 from cudnncompat.engine.choose import choose
 from cudnncompat.engine.diff import Rewrite
 from cudnncompat.engine.journal import Change
@@ -109,13 +110,29 @@ class Fixer:
                 self._latest[checked.path] = checked
                 offered[checked.path] = self._usable(checked)
                 projects[checked.path] = context.project
-        chosen = choose(offered)
+        chosen = self._judged(offered, projects)
         for path, patches in chosen.items():
             try:
                 self._apply(projects[path], self._latest[path], patches)
             except SourceError as error:
                 self._refused[path] = error.cause
         return {path: self.rewrites[path].raw for path in chosen if path in self.rewrites}
+
+    def _judged(
+        self, offered: dict[str, list[Patch]], projects: dict[str, Project]
+    ) -> dict[str, list[Patch]]:
+        """Choose the patches to apply, from those that their language's judge accepts."""
+        accepted: dict[str, list[Patch]] = {}
+        while (chosen := choose(offered)) != accepted:
+            for path, patches in chosen.items():
+                if accepted.get(path) == patches:
+                    continue
+                if withdrawn := judge.objections(path, projects[path].data(path), patches):
+                    self._latest[path] = judge.without(self._latest[path], withdrawn)
+                    offered[path] = [patch for patch in offered[path] if patch not in withdrawn]
+                    chosen[path] = []
+            accepted = chosen
+        return chosen
 
     def _usable(self, checked: FileResult) -> list[Patch]:
         path = checked.path

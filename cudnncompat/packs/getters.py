@@ -24,7 +24,7 @@ Needles = dict[bytes, list[list[bytes]]]
 
 _KEYS = (
     *("cpp", "python", "gives", "scale", "absent", "ported-from", "fields", "parts", "driver"),
-    "infallible-from",
+    *("infallible-from", "bundled-from"),
 )
 
 
@@ -46,6 +46,9 @@ class Getter(NamedTuple):
     parts: int = 0
     # Whether it describes the driver, which need only be of the floor's major version or newer.
     is_driver: bool = False
+    # For a framework's own copy of the library: the first version from which that copy may be any
+    # release of the floor's major version. It may always be newer than the ceiling.
+    bundled_from: Version | None = None
     # For a function with out-parameters: one of `OUTPUTS`, a name, or `_` for any argument.
     arguments: tuple[str, ...] = ()
     # The first version in which such a function always writes its result.
@@ -127,11 +130,9 @@ def _described(entry: Table, blank: Getter) -> Getter:
     parts = entry.get("parts", int, len(fields))
     if not 0 <= parts <= blank.pack.parts:
         raise entry.fail(f"a version of {blank.pack.title} has at most {blank.pack.parts} parts")
-    since = entry.get("infallible-from", str, "")
-    if not (infallible := parse_version(since) if since else END):
-        raise entry.fail("'infallible-from' must be a version, such as 12.0")
     return blank._replace(
-        infallible_from=padded(infallible),
+        infallible_from=_version(entry, "infallible-from") or END,
+        bundled_from=_version(entry, "bundled-from"),
         scale=_scale(entry, blank.pack, blank.scale),
         gives=gives,
         absent=tuple(_absent(entry, value) for value in entry.strings("absent")),
@@ -140,6 +141,14 @@ def _described(entry: Table, blank: Getter) -> Getter:
         parts=parts,
         is_driver=entry.get("driver", bool, False),
     )
+
+
+def _version(entry: Table, key: str) -> Version | None:
+    if key not in entry.values:
+        return None
+    if not (version := parse_version(entry.need(key, str))):
+        raise entry.fail(f"'{key}' must be a version, such as 12.0")
+    return padded(version)
 
 
 def _named(table: Table, getter: Getter, text: str) -> Getter:

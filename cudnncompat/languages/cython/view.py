@@ -4,10 +4,11 @@ Blocks, conditions, imports and plain assignments keep their meaning. Whatever P
 syntax for becomes a call of `_`, which the analysis takes to do anything.
 """
 
-import ast
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+
+from cudnncompat.languages.python.lexer import blanked, logical_lines, parses, spaces
+from cudnncompat.languages.python.newer import PythonView
+from cudnncompat.text import words_in
 
 # A cast or `&`, where an operand starts.
 _PREFIXES = re.compile(
@@ -24,42 +25,15 @@ _BLOCKS = b"if elif else while for try except finally with def cdef cpdef class 
 _ASSIGNABLE = re.compile(rb"(?<![\w.])[A-Za-z_]\w*\b(?!\s*[.(])")
 
 
-class PythonView(NamedTuple):
-    """The Python text, and the names that the parts which it leaves out may assign."""
-
-    data: bytes
-    hidden: set[str]
-
-
-def as_python(data: bytes, code: bytes) -> PythonView:
-    """`code` is `data` with comments turned into spaces, and strings into quotation marks."""
-    translator = _Translator(data, code)
-    for start, colon, end in _logical_lines(code):
+def as_python(data: bytes) -> PythonView:
+    translator = _Translator(data, blanked(data))
+    for start, colon, end in logical_lines(translator.code):
         translator.line(start, colon, end)
     return PythonView(bytes(translator.text), translator.hidden)
 
 
-def _logical_lines(code: bytes) -> Iterator[tuple[int, int | None, int]]:
-    """Where each starts, has its first colon outside brackets, and ends."""
-    depth, start, colon = 0, 0, None
-    for match in re.finditer(rb"\\\r?\n|:=|[][(){}:\r\n]|\Z", code):
-        mark = match[0]
-        depth += (mark in (b"(", b"[", b"{")) - (mark in (b")", b"]", b"}"))
-        if depth <= 0 and mark == b":" and colon is None:
-            colon = match.start()
-        elif depth <= 0 and mark in (b"\r", b"\n", b""):
-            line = code[start : match.start()]
-            if line.strip():
-                yield match.start() - len(line.lstrip()), colon, start + len(line.rstrip())
-            depth, start, colon = 0, match.end(), None
-
-
-def _parses(text: bytes) -> bool:
-    try:
-        ast.parse(text.decode("latin-1").encode("ascii", "replace"))
-    except (SyntaxError, ValueError, MemoryError):
-        return False
-    return True
+def _word(code: bytes) -> bytes:
+    return re.split(rb"\W", code, maxsplit=1)[0]
 
 
 class _Translator:
@@ -73,8 +47,8 @@ class _Translator:
             first, last = start + match.start(1), start + match.end(1)
             self.text[first:last] = b"~".ljust(last - first)
             if b"&" in match[1]:
-                self._hide(re.split(rb"[^\w]", self.code[last:end], maxsplit=1)[0])
-        word = re.split(rb"\W", self.code[start:end], maxsplit=1)[0]
+                self._hide(_word(self.code[last:end]))
+        word = _word(self.code[start:end])
         if word in (b"IF", b"ELIF", b"ELSE"):
             self.text[start : start + len(word)] = word = word.lower()
         if colon is None or not (word in _BLOCKS or colon == end - 1):
@@ -86,7 +60,7 @@ class _Translator:
 
     def _header(self, word: bytes, start: int, colon: int) -> None:
         before = {b"elif": b"if 1: 1\n", b"except": b"try: 1\n"}.get(word, b"")
-        if word in (b"else", b"try", b"finally") or _parses(
+        if word in (b"else", b"try", b"finally") or parses(
             before + self.text[start:colon] + b": pass"
         ):
             return
@@ -114,16 +88,15 @@ class _Translator:
             self.text[start + imports.start(1) : start + imports.end(1)] = b"import "
         elif definition := _DEFINITION.match(code):
             self.text[start : start + definition.end(1)] = definition[1].ljust(definition.end(1))
-        if not _parses(bytes(self.text[start:end])):
-            keyword = re.match(rb"(?:return|raise|assert)\b", code) or re.search(
-                rb"\byield\b", code
-            )
-            self._mask(start, end, keyword[0] + b" _(" if keyword else b"_(")
+        if not parses(bytes(self.text[start:end])):
+            is_jump = _word(code) in (b"return", b"raise", b"assert")
+            keyword = _word(code) if is_jump else b"yield" * ("yield" in words_in(code))
+            self._mask(start, end, (keyword + b" _(").lstrip())
 
     def _mask(self, start: int, end: int, head: bytes, tail: bytes = b")") -> None:
         """Replace some code by a head, blanks and a tail, with its line breaks where they were."""
         self._hide(self.code[start:end])
-        blank = re.sub(rb"[^\r\n]", b" ", self.text[start:end])
+        blank = spaces(self.text[start:end])
         if len(head + tail) <= len(blank):
             self.text[start:end] = head + blank[len(head) : len(blank) - len(tail)] + tail
 

@@ -1,15 +1,14 @@
 """Chooses the edit for each decided condition of a file, by where the condition stands."""
 
 import ast
-import builtins
 from collections.abc import Callable, Iterator
 
 from cudnncompat.analysis.dead.expressions import Decided, Decision
-from cudnncompat.languages.python import decorators, handlers, modules, statements
+from cudnncompat.languages.cython import inference
+from cudnncompat.languages.python import decorators, handlers, modules, statements, users
 from cudnncompat.languages.python.lowering import Lowering
 from cudnncompat.languages.python.names import FUNCTIONS
-from cudnncompat.rewrite.layout import Outcome, Span
-from cudnncompat.text import find_word
+from cudnncompat.rewrite.layout import Outcome
 
 _TESTERS = ast.If | ast.While | ast.IfExp | ast.Assert
 CAUGHT = "a caller catches the error that it raises without the library or a GPU"
@@ -40,8 +39,6 @@ class Editor:
         names, parent = self.names, self.module.parent[node]
         if isinstance(parent, ast.BoolOp):
             return self._is_truth(parent, depth)
-        if isinstance(parent, ast.Return):
-            return names.builtin(getattr(names.scope(parent), "returns", None)) == "bool"
         if isinstance(parent, ast.UnaryOp):
             return isinstance(parent.op, ast.Not)
         if self.is_tested(node) or (
@@ -53,9 +50,10 @@ class Editor:
         reads = names.reads.get(key, ()) if key and key[1] not in self.module.hidden else ()
         if not key or not reads or not all(self._is_truth(read, depth - 1) for read in reads):
             return False
-        naming = modules.naming(self.lowering.project, key[1])
-        is_private = key[0] is self.module.tree and all(path == names.path for path, _ in naming)
-        return is_private or isinstance(key[0], FUNCTIONS)
+        if key[0] is not self.module.tree:
+            return isinstance(key[0], FUNCTIONS)
+        is_internal = modules.is_private(key[1]) or not modules.is_importable(names.path)
+        return is_internal and not users.may_be_used(self.lowering.project, names, key[1], False)
 
     def must_stay(self, node: ast.expr) -> bool:
         """Whether a test is printed, probes for the library, or is about the other platform."""
@@ -136,40 +134,11 @@ class Editor:
             for statement, decided in self._doomed.items()
         ]
         every = [*self.found, *removed]
+        if not module.is_cython:
+            return every
         gone = [span for outcome in every for span in outcome.gone]
-        return [self._checked(outcome, gone) if outcome.splices else outcome for outcome in every]
-
-    def _checked(self, outcome: Outcome, gone: list[Span]) -> Outcome:
-        if not self.module.survives(outcome.splices):
-            return Outcome(outcome.decided, obstacle="the file would not compile without it")
-        if name := self._undeclared(outcome, gone):
-            return Outcome(outcome.decided, obstacle=f"only the dead code assigns '{name}'")
-        return outcome
-
-    def _hides_another(self, scope: ast.AST, name: str) -> bool:
-        outside = (outer for outer in self.module.above(scope) if outer is not scope)
-        is_outer = any((outer, name) in self.names.bindings for outer in outside)
-        return isinstance(scope, FUNCTIONS) and (is_outer or hasattr(builtins, name))
-
-    def _undeclared(self, outcome: Outcome, gone: list[Span]) -> str:
-        """A variable that is still used, but that nothing would assign.
-
-        Cython refuses to compile that. In Python, the name would come to mean an outer variable.
-        """
-        module = self.module
-        for (scope, name), bindings in self.names.bindings.items():
-            if not (module.is_cython or self._hides_another(scope, name)):
-                continue
-            places = [
-                module.span(b.node)[0] for b in bindings if isinstance(b.node, ast.Name | ast.alias)
-            ]
-            is_lost = len(places) == len(bindings) and all(_within(at, gone) for at in places)
-            if is_lost and any(_within(at, list(outcome.gone)) for at in places):
-                span = module.span(scope) if isinstance(scope, ast.stmt) else (0, len(module.data))
-                if not all(_within(at, gone) for at in find_word(module.code, name, *span)):
-                    return name
-        return ""
-
-
-def _within(at: int, spans: list[Span]) -> bool:
-    return any(start <= at < end for start, end in spans)
+        obstacles = (inference.obstacle(self.names, outcome.gone, gone) for outcome in every)
+        return [
+            Outcome(outcome.decided, obstacle=obstacle) if obstacle else outcome
+            for outcome, obstacle in zip(every, obstacles, strict=True)
+        ]

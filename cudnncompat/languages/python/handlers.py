@@ -16,7 +16,7 @@ from cudnncompat.languages.python.names import FUNCTIONS, Names, last_name
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import file_name, parent
 from cudnncompat.project.project import Project
-from cudnncompat.text import find_word
+from cudnncompat.text import find_word, words_in
 
 _NEVER_FROM_A_GETTER = {"KeyboardInterrupt", "SystemExit", "StopIteration", "GeneratorExit"}
 _BAD_ARGUMENT = {"ValueError", "KeyError", "IndexError", "NotImplementedError"}
@@ -24,7 +24,6 @@ _NOT_FOUND = {"ImportError", "ModuleNotFoundError"}
 _IMPORT = re.compile(
     rb"(?m)^([^#\r\n]*?)\b(?:from[ \t]+([\w.]+)[ \t]+)?c?import\b[ \t]*(\([^)]*|.*)"
 )
-_TEST = re.compile(r"/test_\w+\.py$|_test\.py$")
 # Past this many files, an error is taken to be caught.
 _MOST_FILES = 40
 
@@ -83,7 +82,7 @@ def _entries(names: Names, node: ast.AST) -> Iterator[_Entry]:
         yield _Entry(names.path, True)
         return
     owner = names.scope(scope)
-    is_method, is_test = isinstance(owner, ast.ClassDef), _TEST.search(names.path)
+    is_method, is_test = isinstance(owner, ast.ClassDef), modules.is_test(names.path)
     if isinstance(owner, ast.ClassDef) and scope.name[:2] == scope.name[-2:] == "__":
         yield _Entry(owner.name, home=names.path)
     else:
@@ -122,7 +121,7 @@ def _users(project: Project, entry: _Entry) -> dict[str, bool]:
         return {path: parse for path, parse in importers.items() if not path.startswith(inside)}
     text, home = entry.name.replace("@", "def "), entry.home
     # A global is reached through its module, or through a package that has all of that.
-    package = [] if _TEST.search(home) else [file_name(parent(home))]
+    package = [] if modules.is_test(home) else [file_name(parent(home))]
     ways = [way.encode(errors="replace") for way in (modules.stem(home), *package)]
     return {
         path: True
@@ -137,9 +136,9 @@ def _importers(project: Project) -> dict[str, dict[str, bool]]:
     """For each word of an import, the files that have it, and whether it may be inside a block."""
     found: dict[str, dict[str, bool]] = defaultdict(dict)
     for path, data in modules.texts(project).items():
-        lines = (line for line in re.findall(rb"(?m)^.*import\b *(?:\([^)]*|.*)", data))
+        lines = re.findall(rb"(?m)^.*import\b *(?:\([^)]*|.*)", data)
         for before, source, imported in _IMPORT.findall(b"\n".join(lines)):
-            for word in re.findall(r"\w+", (source + b" " + imported).decode("latin-1")):
+            for word in words_in(source + b" " + imported):
                 found[word][path] = found[word].get(path, False) or bool(before)
     return found
 

@@ -12,30 +12,63 @@ from cudnncompat.project.project import Project
 
 _ACTS_ON_IMPORT = {"antigravity", "readline", "rlcompleter", "site", "this"}
 _HARMLESS = (sys.stdlib_module_names - _ACTS_ON_IMPORT) | {"packaging", "pytest"}
+# These load native code, which may need the libraries that a framework has loaded.
+_LOADERS = {"ctypes", "importlib", "imp", "runpy", "pkgutil", "pickle", "__import__"}
 _MOST_FILES = 40
 
 
 def can_go(project: Project, names: Names, alias: ast.alias, getters: Sequence[Getter]) -> bool:
     """It can if it is of the standard library, of a getter, or of a module that only defines."""
-    path, tree = names.imported(alias), names.module.tree
-    others = [
-        (names.imported(other), other.lineno)
-        for other in _aliases(names)
-        if names.is_read(tree, other.asname or other.name.partition(".")[0])
-    ]
+    path = names.imported(alias)
+    # `from logging import handlers` also makes `logging.handlers` work.
+    parts = (node for part in path[1:] for node in names.spelt.get(part, ()))
+    if any(isinstance(node, ast.Attribute) and _is_on(names, node, path) for node in parts):
+        return False
+    others = [names.imported(other) for other in _aliases(names) if _is_read(names, other)]
+    loaded = [names.own, *others]
     if any(getter.gives != EITHER and _leads_to(path, getter) for getter in getters):
-        # An extension module can need the libraries that a framework has loaded before it.
-        later = (other for other, line in others if line > alias.lineno)
-        return any(other[0] == path[0] for other, _ in others) or all(
-            other[0] in _HARMLESS or modules.imported_by(project, other) for other in later
+        return any(other[0] == path[0] for other in others) or _needs_no_framework(
+            project, names, alias
         )
-    loaded = [names.own, *(other for other, _ in others)]
     if not modules.imported_by(project, path) and path[0] not in _HARMLESS:
         # Of another package, only a constant or a class is known not to be a module of its own.
         return not path[-1].islower() and any(other[:-1] == path[:-1] != () for other in loaded)
     return _is_inert(project, path, loaded, set()) or _is_inert(
         project, path, _with_their_imports(project, loaded, names.path), set()
     )
+
+
+def _is_on(names: Names, attribute: ast.Attribute, path: Path) -> bool:
+    found = (names.qualified(attribute) or ((),))[0]
+    return bool(found) and found == path[: len(found)]
+
+
+def _needs_no_framework(project: Project, names: Names, alias: ast.alias) -> bool:
+    """Whether a module, and all that it imports anywhere, is seen to load no native code.
+
+    An import above `alias` whose name is not used has had its turn, and does not count.
+    """
+    framework, top = names.imported(alias)[0], _aliases(names)
+    done = {a for a in top if a.lineno < alias.lineno and not _is_read(names, a)}
+    files, seen = [names], {names.path}
+    for one in files:
+        if one.module.is_cython or not _LOADERS.isdisjoint(project.words(one.path)):
+            return False
+        for node in one.module.nodes:
+            if isinstance(node, ast.alias) and node not in done:
+                path = one.imported(node)
+                own = {file for _, file in modules.imported_by(project, path)}
+                parsed = [modules.kept(project, file) for file in sorted(own - seen)]
+                seen |= own
+                is_known = own or path[0] in _HARMLESS or path[0] == framework
+                if not is_known or None in parsed or len(seen) > _MOST_FILES:
+                    return False
+                files += filter(None, parsed)
+    return True
+
+
+def _is_read(names: Names, alias: ast.alias) -> bool:
+    return names.is_read(names.module.tree, alias.asname or alias.name.partition(".")[0])
 
 
 def _with_their_imports(project: Project, loaded: list[Path], edited: str) -> list[Path]:

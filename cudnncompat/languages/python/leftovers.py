@@ -1,26 +1,25 @@
 """The imports, variables and private functions of a file that its fixes have left unused."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.edit import Splice
-from cudnncompat.languages.python import handlers, imports, statements
+from cudnncompat.languages.python import handlers, imports, modules, statements, users
 from cudnncompat.languages.python.lowering import Lowering
 from cudnncompat.languages.python.names import Key, Names
 from cudnncompat.languages.python.values import Kind
-from cudnncompat.packs.getters import EITHER
+from cudnncompat.text import find_word
 
-_REFLECTIVE = ("globals", "locals", "vars", "eval", "exec")
+# A test runner looks for the names that start so.
+_COLLECTED = ("test", "setup", "teardown", "pytest", "load_tests", "collect_", "__")
 
 
 class UnusedName(NamedTuple):
-    """A name that nothing reads, with the `node` that binds it. Other files can reach a global."""
+    """A name that nothing reads, with the `node` that binds it."""
 
     name: str
     node: ast.alias | ast.Name | ast.FunctionDef
-    is_global: bool
 
 
 def _identity(names: Names, key: Key) -> tuple[str, ...]:
@@ -28,33 +27,18 @@ def _identity(names: Names, key: Key) -> tuple[str, ...]:
     return key[1], *(getattr(outer, "name", "") for outer in names.module.above(key[0]))
 
 
-def _is_internal(lowering: Lowering, key: Key) -> bool:
-    """Whether a name is local, private, imported or about versions, rather than a module's API."""
-    names, (scope, name) = lowering.names, key
-    if scope is not names.module.tree or (name.startswith("_") and not name.endswith("__")):
+def _has_other_users(now: Lowering, name: str, nodes: list[ast.AST]) -> bool:
+    """Whether a global is public, or another file or a lookup by name may use it."""
+    is_import = all(isinstance(node, ast.alias) for node in nodes)
+    is_public = modules.is_importable(now.names.path) or name.lower().startswith(_COLLECTED)
+    if is_public and not is_import and not modules.is_private(name):
         return True
-    for node, path, value, _ in names.bindings[key]:
-        if isinstance(node, ast.FunctionDef):
-            # Outside a package, a module is a script or a test.
-            own = (getter.name for getter in lowering.getters if getter.gives == EITHER)
-            return len(names.own) == 1 and name in own
-        if path or (value and _is_about_versions(lowering, value)):
-            return True
-    compared = (names.module.parent[read] for read in names.reads[key])
-    return any(isinstance(test, ast.Compare) and lowering.is_versioned(test) for test in compared)
+    return users.may_be_used(now.project, now.names, name, is_import)
 
 
-def _is_about_versions(lowering: Lowering, value: ast.expr) -> bool:
-    """A version, a test of one, or a module on the way to a getter."""
-    if lowering.evaluator.values(value, Kind.TUPLE).subjects or lowering.is_versioned(value):
-        return True
-    path = (lowering.names.qualified(value) or ((),))[0]
-    return bool(path) and any(getter.path[: len(path)] == path for getter in lowering.getters)
-
-
-def unused_names(before: Lowering, now: Lowering) -> Iterator[UnusedName]:
+def unused_names(before: Names, now: Lowering) -> Iterator[UnusedName]:
     names, module = now.names, now.module
-    if any(read.id in _REFLECTIVE for read in names.reads.get(None, ())):
+    if users.reflects(names):
         return
     # `__all__`, annotations in quotes and the like. A docstring is prose, unless it is a doctest.
     quoted = " ".join(
@@ -63,23 +47,25 @@ def unused_names(before: Lowering, now: Lowering) -> Iterator[UnusedName]:
         if isinstance(node, ast.Constant)
         and isinstance(node.value, str)
         and (">>>" in node.value or not isinstance(module.parent[node], ast.Expr))
-    )
-    was_read = {_identity(before.names, key): key for key in before.names.reads if key}
+    ).encode(errors="replace")
+    was_read = {_identity(before, key) for key in before.reads if key}
     for key, bindings in names.bindings.items():
         scope, name = key
-        old = None if key in names.reads else was_read.get(_identity(names, key))
-        if not old or isinstance(scope, ast.ClassDef) or re.search(rf"(?<![\w.]){name}\b", quoted):
+        if key in names.reads or _identity(names, key) not in was_read:
             continue
         nodes = [
             b.node for b in bindings if isinstance(b.node, ast.alias | ast.Name | ast.FunctionDef)
         ]
         if (
             len(nodes) == len(bindings)
+            and not isinstance(scope, ast.ClassDef)
             and not names.is_read(scope, name)
-            and _is_internal(before, old)
+            and name not in module.hidden
+            and all(quoted[at - 1 : at] == b"." for at in find_word(quoted, name))
             and all(_can_go(now, node, scope) for node in nodes)
+            and not (scope is module.tree and _has_other_users(now, name, [*nodes]))
         ):
-            yield from (UnusedName(name, node, scope is module.tree) for node in nodes)
+            yield from (UnusedName(name, node) for node in nodes)
 
 
 def _statement(now: Lowering, node: ast.AST) -> ast.stmt:
@@ -130,21 +116,3 @@ def edits(now: Lowering, doomed: list[UnusedName]) -> dict[UnusedName, tuple[Spl
             found[unused] = (statements.without_item(now.module, aliases, unused.node),)
     removals = statements.removals(now.module, list(dict.fromkeys(whole.values())), now.is_pure)
     return found | {unused: removals[statement] for unused, statement in whole.items()}
-
-
-def may_reach(text: bytes, module: bytes, unused: UnusedName) -> bool:
-    """Whether another file's text may mean a global of a module, named without its package."""
-    name = re.escape(unused.name.encode())
-    is_import = isinstance(unused.node, ast.alias)
-    if not is_import and not unused.name.startswith("_"):
-        return bool(re.search(rb"\b%s\b" % name, text)) or _imports(text, module, rb"\*")
-    # Many modules import the same names, so an attribute must be seen to be this module's.
-    aliases = re.findall(rb"\b%s\s+as\s+(\w+)" % re.escape(module), text)
-    owner = rb"\b(?:%s)" % b"|".join([re.escape(module), *aliases]) if is_import else b""
-    named = re.search(rb"""%s\s*[.:]\s*%s\b|['"]%s['"]""" % (owner, name, name), text)
-    return bool(named) or _imports(text, module, rb"\b%s\b" % name + rb"|\*" * is_import)
-
-
-def _imports(text: bytes, module: bytes, name: bytes) -> bool:
-    names = rb"\b%s\s+c?import\s*(\([^)]*|(?:\\\r?\n|[^\r\n])*)" % re.escape(module)
-    return any(re.search(name, imported) for imported in re.findall(names, text))

@@ -3,21 +3,18 @@
 import ast
 import re
 import warnings
-from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from functools import cached_property
 from keyword import iskeyword
 
-from cudnncompat import edit
 from cudnncompat.errors import SourceError
 from cudnncompat.languages.cython.view import as_python
+from cudnncompat.languages.python.lexer import blanked, literals
+from cudnncompat.languages.python.newer import as_older_python
 from cudnncompat.rewrite.layout import Span, Text
 from cudnncompat.source import Source
 
 _AS_ASCII = bytes(range(128)) + b"_" * 128
-_STRING_OR_COMMENT = (
-    rb'''(?s)#[^\r\n]*|"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"'''
-    rb"""|'''(?:\\.|[^\\])*?'''|'(?:\\.|[^'\\])*'"""
-)
 _SHARED = ast.expr_context | ast.operator | ast.cmpop | ast.boolop | ast.unaryop
 # The types of node that have a place of their own.
 _NODES = {
@@ -26,32 +23,26 @@ _NODES = {
     if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _SHARED)
 }
 
-Located = ast.expr | ast.stmt | ast.keyword | ast.alias
-
-
-def blanked(data: bytes) -> bytes:
-    """Code with each byte of a comment made a space, and each of a string a quotation mark."""
-    return re.sub(_STRING_OR_COMMENT, lambda m: (b" " if m[0][0] == 35 else b"'") * len(m[0]), data)
+Located = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg
 
 
 class Module:
     """A parsed file, which is never run. Raises `SourceError` if it cannot be parsed.
 
-    In Cython, `hidden` has the names that statements which are not Python may assign or read.
+    `hidden` has the names in the parts that `ast` cannot read: Cython, or a newer Python's syntax.
     """
 
     def __init__(self, source: Source, is_cython: bool = False) -> None:
         self.source, self.data = source, source.data
         self.is_cython = is_cython
         try:
-            tree, self.hidden = self._compile(source.data, ast.PyCF_ONLY_AST)
+            tree, self.hidden = self._parse()
         except (SyntaxError, ValueError, MemoryError) as error:
             lines = source.line_starts
             line = min(getattr(error, "lineno", None) or 1, len(lines))
             cause = getattr(error, "msg", None) or str(error) or "it nests too deeply"
             message = f"cannot parse this {'Cython' if is_cython else 'Python'} file: {cause}"
             raise SourceError(message, lines[line - 1]) from None
-        assert isinstance(tree, ast.Module)
         self.tree = tree
         self.nodes: list[ast.AST] = [tree]
         self.parent: dict[ast.AST, ast.AST] = {}
@@ -63,45 +54,28 @@ class Module:
                         self.parent[child] = node
                         self.nodes.append(child)
 
-    def _compile(self, data: bytes, flags: int) -> tuple[object, set[str]]:
-        hidden: set[str] = set()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if self.is_cython:
-                (data, hidden), flags = as_python(data, blanked(data)), ast.PyCF_ONLY_AST
-            # Columns count UTF-8 bytes, so in another encoding each odd byte is read as one letter.
-            text = (data if self.source.is_utf8 else data.translate(_AS_ASCII)).decode(
-                errors="replace"
-            )
-            return compile(text, "<source>", "exec", flags, dont_inherit=True), hidden
+    def _parse(self) -> tuple[ast.Module, set[str]]:
+        if not self.is_cython:
+            with suppress(SyntaxError):
+                return self._tree(self.data), set()
+        view = as_python(self.data) if self.is_cython else as_older_python(self.data)
+        return self._tree(view.data), view.hidden
+
+    def _tree(self, data: bytes) -> ast.Module:
+        # Columns count UTF-8 bytes, so in another encoding each odd byte is read as one letter.
+        text = data if self.source.is_utf8 else data.translate(_AS_ASCII)
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.decode(errors="replace"))
 
     @cached_property
     def text(self) -> Text:
-        found = re.finditer(_STRING_OR_COMMENT, self.data)
-        comments = [match.span() for match in found if match[0].startswith(b"#")]
+        comments = [span for span in literals(self.data) if self.data[span[0]] == ord("#")]
         return Text(self.data, self.source.newline, comments, (b"False", b"True"))
 
     @cached_property
     def code(self) -> bytes:
         """The file `blanked`, and without the backslashes that continue a line."""
         return blanked(self.data).replace(b"\\", b" ")
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        lines = (self.text.line_start(self.span(statement)[0]) for statement in self.tree.body)
-        return sorted({0, *lines, len(self.data)})
-
-    def survives(self, splices: tuple[edit.Splice, ...]) -> bool:
-        """Whether the top-level statements that an edit touches compile after it."""
-        starts = self._starts
-        first = starts[bisect_right(starts, splices[0].start) - 1]
-        last = starts[bisect_left(starts, splices[-1].end)]
-        inner = [edit.Splice(start - first, end - first, text) for start, end, text in splices]
-        try:
-            self._compile(edit.apply(self.data[first:last], inner), 0)
-        except (SyntaxError, ValueError, MemoryError):
-            return False
-        return True
 
     def span(self, node: Located) -> Span:
         starts = self.source.line_starts
@@ -140,8 +114,9 @@ class Module:
 
     def after(self, at: int) -> int:
         """The first byte of code from an offset on."""
-        found = re.compile(rb"\S").search(self.code, at)
-        return found.start() if found else len(self.data)
+        while at < len(self.code) and self.code[at] in b" \t\f\r\n":
+            at += 1
+        return at
 
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statements among which one stands."""

@@ -35,6 +35,27 @@ def consult(project: Project, path: str) -> Names | None:
     return None
 
 
+@memoized
+def kept(project: Project, path: str) -> Names | None:
+    """As `consult`, for a file that is asked about many times."""
+    is_edited = path in project.overlay or project is project.original
+    return consult(project, path) if is_edited else kept(project.original, path)
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
+
+
+def is_test(path: str) -> bool:
+    name = stem(path)
+    return name.startswith("test_") or name.endswith("_test") or name == "conftest"
+
+
+def is_importable(path: str) -> bool:
+    """Whether code out of sight may import a file, so that its public names have users there."""
+    return not is_test(path) and file_name(path) not in ("setup.py", "__main__.py")
+
+
 def dotted_name(project: Project, path: str) -> Path:
     parts = [file_name(path).partition(".")[0]]
     while inside(path := parent(path)) in _packages(project) and parent(path) != path:

@@ -48,16 +48,11 @@ class Tracer:
         self._project, self._pack = project, pack
         self._getters = getters(Support(pack), "python")
         self._compilers = {family.compiler_name for family in pack.families} - {""}
-        self._files: dict[str, Names | None] = {}
-
-    def parsed(self, path: str) -> Names | None:
-        if path not in self._files:
-            self._files[path] = modules.consult(self._project, path)
-        return self._files[path]
 
     def reading(self, text: str) -> Iterator[Names]:
         """The files that hold some text."""
-        return filter(None, (self.parsed(path) for path, _ in modules.naming(self._project, text)))
+        paths = (path for path, _ in modules.naming(self._project, text))
+        return filter(None, (modules.kept(self._project, path) for path in paths))
 
     def trace(self, reads: list[Step]) -> Origin:
         pending, seen = list(reads), set(reads)
@@ -84,7 +79,7 @@ class Tracer:
         if isinstance(node, ast.expr) and (getter := names.getter(node, self._getters)):
             ports = self._pack.build_signs.port
             is_ported = getter.ported_from and port_sign(self._project, ports, lambda _: False)
-            return None if getter.is_driver or is_ported else getter.absent
+            return None if getter.is_driver or getter.bundled_from or is_ported else getter.absent
         if not isinstance(node, ast.Call):
             return None
         text = " ".join(ast.unparse(names.value(argument) or argument) for argument in node.args)

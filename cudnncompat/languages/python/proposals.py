@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cudnncompat.analysis.mistakes.scales import wrong_scale
-from cudnncompat.languages.python import values
+from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import Names, last_name
 from cudnncompat.languages.python.origins import Step, Tracer
 from cudnncompat.languages.python.values import Kind, Parts, Value
@@ -61,7 +61,7 @@ def propose(project: Project, pack: Pack, paths: Sequence[str]) -> Iterator[Prop
     for path in paths:
         words = project.words(path) if f"_{piece}".encode() in project.data(path).lower() else ()
         is_candidate = any(piece in w.lower() and is_telling(w, pack, fillers) for w in words)
-        if is_candidate and (names := tracer.parsed(path)):
+        if is_candidate and (names := modules.kept(project, path)):
             for use in uses(names, pack, fillers):
                 found.setdefault(use.name, []).append((names, use))
     for name, compared in sorted(found.items()):

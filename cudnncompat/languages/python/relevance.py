@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Iterable, Sequence
 
-from cudnncompat.languages.python.module import blanked
+from cudnncompat.languages.python.lexer import blanked
 from cudnncompat.languages.python.names import Names, last_name
 from cudnncompat.packs.getters import EITHER, Getter
 
