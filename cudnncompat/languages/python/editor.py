@@ -1,7 +1,7 @@
 """Chooses the edit for each decided condition of a file, by where the condition stands."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from cudnncompat.analysis.dead.expressions import Decided, Decision
 from cudnncompat.languages.cython import inference
@@ -12,6 +12,7 @@ from cudnncompat.rewrite.layout import Outcome
 
 _TESTERS = ast.If | ast.While | ast.IfExp | ast.Assert
 CAUGHT = "a caller catches the error that it raises without the library or a GPU"
+MAY_BE_CAUGHT = "the callers of this public function may catch its error, unless `required = true`"
 
 
 class Editor:
@@ -71,8 +72,14 @@ class Editor:
             self.found.append(Outcome(decided, mistake=decision.mistake))
         elif lowering.may_raise(node) and handlers.is_caught(lowering.project, self.names, node):
             self.found.append(Outcome(decided, obstacle=CAUGHT))
+        elif lowering.may_raise(node) and self._answers_outside(node, decided):
+            self.found.append(Outcome(decided, obstacle=MAY_BE_CAUGHT))
         else:
             self.found += self._edit(node, decision)
+
+    def _answers_outside(self, node: ast.expr, decided: Sequence[Decided]) -> bool:
+        is_required = all(s.library.support.required for test in decided for s in test.subjects)
+        return not is_required and handlers.is_published_answer(self.names, node)
 
     def _edit(self, node: ast.expr, decision: Decision) -> Iterator[Outcome]:
         module, value, decided = self.module, decision.value, decision.decided

@@ -1,16 +1,13 @@
 """Recognises floor guards and assertions, which enforce the policy and so are not dead code."""
 
 import ast
-import re
 from collections.abc import Sequence
 
-from cudnncompat.analysis.guards.failures import asserts, fails
+from cudnncompat.analysis.guards.failures import asserts, fails, names_failure, reports
 from cudnncompat.languages.python import statements, values
 from cudnncompat.languages.python.lowering import Lowering
 from cudnncompat.languages.python.module import Module
 from cudnncompat.languages.python.names import last_name
-
-_TELLS = re.compile(r"(?i)print|warn|log|error|write|echo|fail|info")
 
 
 def is_guard(lowering: Lowering, block: Sequence[ast.stmt]) -> bool:
@@ -22,7 +19,7 @@ def is_guard(lowering: Lowering, block: Sequence[ast.stmt]) -> bool:
         if isinstance(statement, ast.Raise):
             # A test that is skipped on an old version stops nothing.
             return not last_name(getattr(statement.exc, "func", statement.exc)).startswith("Skip")
-        if fails(called) or called == "quit" or _is_usage_error(value):
+        if fails(called) or _is_usage_error(value):
             return True
         if isinstance(statement, ast.Return):
             return _is_failure(value, has_told)
@@ -36,7 +33,7 @@ def is_guard(lowering: Lowering, block: Sequence[ast.stmt]) -> bool:
                 len(block) == 1 or isinstance(test, ast.Constant) or lowering.is_versioned(test)
             ):
                 return True
-        has_told = has_told or bool(_TELLS.search(called))
+        has_told = has_told or reports(called)
     return False
 
 
@@ -53,7 +50,7 @@ def _is_failure(value: ast.expr | None, has_told: bool) -> bool:
     is_negative = first is None or (
         isinstance(first, ast.Constant) and first.value in (None, False)
     )
-    is_status = values.integer(first) or re.search(r"(?i)err|fail", last_name(first))
+    is_status = values.integer(first) or names_failure(last_name(first))
     return (is_negative and has_reason) or (has_told and (is_negative or bool(is_status)))
 
 

@@ -71,7 +71,25 @@ def _catches(handler: ast.ExceptHandler, ignored: set[str]) -> bool:
 def is_caught(project: Project, names: Names, node: ast.AST) -> bool:
     """Whether any code of the project may catch an error from a node."""
     entries = _entries(names, node)
-    return is_tried(names.module, node) or any(_is_caught(project, entry) for entry in entries)
+    return is_tried(names.module, node) or any(_is_caught(project, one, False) for one in entries)
+
+
+def may_run_on_import(project: Project, names: Names, node: ast.AST) -> bool:
+    """Whether importing a module, other than a test, may get to a node. In doubt, it may."""
+    return any(_is_caught(project, entry, True) for entry in _entries(names, node))
+
+
+def is_published_answer(names: Names, node: ast.AST) -> bool:
+    """Whether a test is all that a package's public function does.
+
+    Its callers are out of sight, and may well catch its error to learn that there is no GPU.
+    """
+    function = names.scope(node)
+    if not isinstance(function, ast.FunctionDef) or modules.is_private(function.name):
+        return False
+    body = function.body[ast.get_docstring(function) is not None :]
+    is_all = isinstance(body[0], ast.Return) and body[0] in names.module.above(node)
+    return is_all and len(names.own) > 1 and modules.is_importable(names.path)
 
 
 def _entries(names: Names, node: ast.AST) -> Iterator[_Entry]:
@@ -93,10 +111,13 @@ def _entries(names: Names, node: ast.AST) -> Iterator[_Entry]:
 
 
 @memoized
-def _is_caught(project: Project, start: _Entry) -> bool:
+def _is_caught(project: Project, start: _Entry, or_imported: bool) -> bool:
+    """Follows the callers of an entry until one catches, or with `or_imported` is a module."""
     pending, seen = [start], {start}
     parsed: set[str] = set()
     for entry in pending:
+        if or_imported and entry.is_module and not modules.is_test(entry.name):
+            return True
         users = _users(project, entry)
         parsed.update(path for path, needs_parse in users.items() if needs_parse)
         if len(parsed) > _MOST_FILES:

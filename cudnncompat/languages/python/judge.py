@@ -62,16 +62,16 @@ def _scopes(path: str, data: bytes) -> _Scopes | None:
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, RecursionError):
         return None
     uses = Counter(
-        (
-            _place(scope),
-            _root(use.node),
-            frozenset((_place(a.scope), a.name) for a in use.referents),
-        )
+        (_place(scope), _root(use.node), _bindings(use))
         for scope in scopes
         for use in scope.accesses
     )
     is_package = file_name(path).startswith("__init__.")
     return _Scopes(uses, frozenset(name for one in scopes for name in _public(one, is_package)))
+
+
+def _bindings(use: metadata.Access) -> frozenset[tuple[Place, str]]:
+    return frozenset((_place(binding.scope), binding.name) for binding in use.referents)
 
 
 def _place(scope: metadata.Scope) -> Place:

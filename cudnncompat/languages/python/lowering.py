@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Link, Test, holds
+from cudnncompat.languages.python import modules
 from cudnncompat.languages.python.evaluation import Evaluator, Values
 from cudnncompat.languages.python.names import Names, is_none
 from cudnncompat.languages.python.values import ERROR, UNKNOWN, Kind, comparison, kind_of
@@ -66,14 +67,19 @@ class Lowering:
         return False
 
     def is_pure(self, node: ast.expr) -> bool:
-        """Reading a name, an attribute or a version has no side effect. A call or `[]` may."""
+        """Reading a name, an attribute or a version has no side effect. A call or `[]` may.
+
+        So may a property, if the project defines one of that name that does more than read.
+        """
         inner = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         if isinstance(node, _READS) and self._version(node).is_known:
             parts = list(ast.walk(node))
             calls = (part for part in parts if isinstance(part, ast.Call))
             inner = [a for call in calls for a in (*call.args, *(k.value for k in call.keywords))]
             inner += [part.test for part in parts if isinstance(part, ast.IfExp)]
-        elif not isinstance(node, _INERT):
+        elif not isinstance(node, _INERT) or (
+            isinstance(node, ast.Attribute) and modules.is_active_property(self.project, node.attr)
+        ):
             return False
         return all(map(self.is_pure, inner))
 

@@ -1,26 +1,21 @@
 """The Python and Cython files of a project: parsing one, and asking what the others do to it."""
 
+import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from cudnncompat.errors import SourceError
 from cudnncompat.languages.python.module import Module
-from cudnncompat.languages.python.names import Names, Path
+from cudnncompat.languages.python.names import Names, Path, last_name
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import file_name, inside, is_cython, is_python, parent
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
 
-# What stands around the name in `module.NAME = 1`, `patch("module.NAME")` and `update(NAME=1)`.
-_ASSIGNMENTS = [
-    (re.compile(before), re.compile(after))
-    for before, after in (
-        (rb"(?<!self)\.\Z", rb"(?:\s*,\s*[\w.]+)*\)?\s*[-+*/|&]?=(?!=)|\s*:[^=\n]+="),
-        (rb"""(?:setattr|patch|globals\(\)|vars\(|__dict__).*\s*.*['".]\Z""", rb"""['"]"""),
-        (rb"(?:multiple|update)\([^)]*\Z", rb"\s*="),
-    )
-]
+# What these are given, as a keyword or a string, they may assign.
+_SETTERS = ("setattr", "setitem", "patch", "object", "multiple", "update", "dict")
+_PROPERTY = re.compile(rb"property\s+def\s+(\w+)")
 
 
 def load(project: Project, path: str) -> Names:
@@ -110,10 +105,47 @@ def naming(project: Project, word: str) -> Iterator[tuple[str, bytes]]:
 @memoized
 def is_set_from_outside(project: Project, path: str, name: str) -> bool:
     """Whether a module's global may be assigned as an attribute, or patched by its name."""
-    module, word = stem(path).encode(errors="replace"), name.encode(errors="replace")
+    module, size = stem(path).encode(errors="replace"), len(name.encode(errors="replace"))
     for other, data in naming(project, name):
-        for at in find_word(data, word) if other == path or module in data else ():
-            before, end = data[max(at - 200, 0) : at], at + len(word)
-            if any(right.match(data, end) and left.search(before) for left, right in _ASSIGNMENTS):
+        places = find_word(data, name) if other == path or module in data else ()
+        around = (data[at - 1 : at] + data[at + size : at + size + 2].lstrip()[:1] for at in places)
+        if any(marks.startswith((b".", b"'", b'"')) or marks.endswith(b"=") for marks in around):
+            names = kept(project, other)
+            if not names or any(_sets(names, node, name) for node in names.module.nodes):
                 return True
     return False
+
+
+def _sets(names: Names, node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Attribute(owner, attribute, ast.Store() | ast.Del()):
+            return attribute == name and last_name(owner) != "self"
+        case ast.Constant(str(text)) | ast.keyword(str(text)) if text.rpartition(".")[2] == name:
+            holder = names.module.parent[node]
+            holder = names.module.parent[holder] if isinstance(holder, ast.Dict) else holder
+            if isinstance(holder, ast.Subscript):
+                return not isinstance(holder.ctx, ast.Load)
+            return last_name(getattr(holder, "func", None)) in _SETTERS
+    return False
+
+
+@memoized
+def is_active_property(project: Project, name: str) -> bool:
+    """Whether the project has a property of some name that calls, assigns or raises."""
+    for path in _properties(project.original).get(name, ()):
+        names = kept(project.original, path)
+        for node in names.module.nodes if names else ():
+            if isinstance(node, ast.FunctionDef) and node.name == name:
+                parts = (part for statement in node.body for part in ast.walk(statement))
+                if any(isinstance(part, ast.Call | ast.Raise | ast.Store) for part in parts):
+                    return True
+    return False
+
+
+@memoized
+def _properties(project: Project) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path, data in naming(project, "property"):
+        for name in set(_PROPERTY.findall(data)):
+            found.setdefault(name.decode(), []).append(path)
+    return found

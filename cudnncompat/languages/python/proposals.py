@@ -5,11 +5,11 @@ that library. That is a guess, so `origins` also traces where its value comes fr
 """
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.analysis.guards.failures import words_of
 from cudnncompat.analysis.mistakes.scales import wrong_scale
 from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import Names, last_name
@@ -83,7 +83,7 @@ def _compared(names: Names, variable: str) -> Iterator[Step]:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", name.lower())
+    return words_of(name.lower())
 
 
 def is_telling(name: str, pack: Pack, fillers: set[str] = _FILLERS) -> bool:

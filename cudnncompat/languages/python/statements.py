@@ -1,7 +1,6 @@
 """Edits to whole statements: removing them, and taking a branch out of an `if`."""
 
 import ast
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from cudnncompat.analysis.dead.expressions import Decided
@@ -125,8 +124,9 @@ def _with_comment(module: Module, statement: ast.stmt) -> Span:
         top = text.line_start(top - len(text.newline))
     following = data[end : text.line_end(end)]
     ends_paragraph = following.strip()[:1] in (b"", b"#") or len(text.indent(end)) < len(indent)
+    has_number = any(digit in data[top:start] for digit in b"0123456789")
     is_its_own = isinstance(statement, ast.FunctionDef) or (
-        ends_paragraph and isinstance(statement, ast.If) and re.search(rb"\d", data[top:start])
+        ends_paragraph and isinstance(statement, ast.If) and has_number
     )
     # The comment that opens a file is its licence.
     return (top if is_its_own and module.before(top) else start), end
@@ -152,9 +152,10 @@ def removals(
             edits[statement] = (module.text.remove_lines(*_with_comment(module, top)),)
             continue
         start, end = _lines(module, block[0])[0], _lines(module, block[-1])[1]
-        if isinstance(owner, ast.If) and block is owner.orelse:
+        if isinstance(owner, ast.stmt) and block is getattr(owner, "orelse", None):
             indent = module.text.indent(module.span(owner)[0])
-            edits[statement] = (Splice(_end(module, owner.body[-1], indent), end),)
+            above = getattr(owner, "handlers", [owner])[-1].body
+            edits[statement] = (Splice(_end(module, above[-1], indent), end),)
         else:
             filler = module.text.indent(start) + b"pass" + module.source.newline
             edits[statement] = (Splice(start, end, filler),)

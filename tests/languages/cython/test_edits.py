@@ -58,6 +58,18 @@ cdef void reset(int* number) noexcept nogil:
         ("cdef f():\n    if <char>toolkit() < 11000: h()", None),
         ("cdef f():\n    return (1 if BUILT > 11000 else 2.0) / 2", None),
         ("cdef f(x):\n    if toolkit() < 11000:\n        y = 1\n    if x:\n        g(y)", None),
+        (
+            "def f(int a):\n    y = a\n    if toolkit() < 11000:\n        y = g()\n    return ~y",
+            None,
+        ),
+        (
+            "def f():\n    y = 1\n    if toolkit() < 11000:\n        y = 2\n    return y",
+            "def f():\n    y = 1\n    return y",
+        ),
+        (
+            "def f():\n    cdef long y = g()\n    if toolkit() < 11000:\n        y = h()\n    k(y)",
+            "def f():\n    cdef long y = g()\n    k(y)",
+        ),
         ("cdef f():\n    if toolkit() < 11000:\n        raise Old(<int>1)", None),
     ],
 )

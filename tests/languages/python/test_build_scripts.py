@@ -50,6 +50,25 @@ def file_of(project, text, name="op.py"):
             "import torch\nassert Version(torch.version.cuda) >= Version('11.2')",
             "import torch\nassert Version(torch.version.cuda) >= Version('12.2')",
         ),
+        ("if toolkit() < 11: raise Old", "if toolkit() < 11: raise Old"),
+        ("if toolkit() <= (11, 2): raise Old", "if toolkit() <= (11, 2): raise Old"),
+        ("if toolkit() < 11020 or old: raise Old", "if toolkit() < 12020 or old: raise Old"),
+        (
+            "if cuda.is_available() and toolkit() < 11020: raise Old",
+            "if cuda.is_available() and toolkit() < 12020: raise Old",
+        ),
+        (
+            "def graph():\n    assert toolkit() >= 11020\ngraph()",
+            "def graph():\n    assert toolkit() >= 12020\ngraph()",
+        ),
+        (
+            "def graph():\n    assert toolkit() >= 11020, 'Lantern needs 11.2'",
+            "def graph():\n    assert toolkit() >= 12020, 'Lantern needs 12.2'",
+        ),
+        (
+            "def graph():\n    assert toolkit() >= 11020, 'a graph needs 11.2'\n    a()",
+            "def graph():\n    a()",
+        ),
         ("if toolkit() < 12020: raise Old", None),
         ("def graph():\n    if toolkit() < 12020: raise Old", None),
         ("if toolkit() >= 14000: raise TooNew", None),
@@ -61,6 +80,16 @@ def test_stale_guards(project, before, after):
     assert len(problems) == (after is not None)
     splices = [splice for problem in problems if problem.patch for splice in problem.patch.splices]
     assert apply(text.encode(), splices).decode() == f"{HEAD}{after or before}\n"
+
+
+@pytest.mark.parametrize("constant", ["(11, 2)", "Version('11.2')"])
+def test_a_guard_is_not_raised_to_more_parts_than_its_getter_is_known_to_have(project, constant):
+    text = f"{HEAD}assert toolkit() >= {constant}\n"
+    project.write({"cudnncompat.toml": CONFIG.replace("12.2", "12.2.1")})
+    assert project.fixed(text, "--unsafe", "--select", "version-floor-stale", name="op.py") in (
+        text,
+        text.replace("11", "12"),
+    )
 
 
 @pytest.mark.parametrize(

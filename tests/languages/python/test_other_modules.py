@@ -126,3 +126,52 @@ def test_an_import_goes_if_another_one_loads_the_module_anyway(project):
     text = "import lib\nimport cudnn\nfrom lib.plugin import slow\nlib.run()\n"
     fixed = project.fixed(f"{text}if cudnn.backend_version() < 7000: slow()\n", *FIX, name="op.py")
     assert fixed == "import lib\nlib.run()\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "stays"),
+    [
+        ("other.py", "import op\nop._conv_old()\n", True),
+        ("other.py", "import op\ngetattr(op, mode)()\n", True),
+        ("other.py", "import op\nprint(vars(op))\n", True),
+        ("other.py", "getattr(load(kind), f'_conv_{mode}')()\n", True),
+        ("other.py", "getattr(load(kind), '%s_old' % mode)()\n", True),
+        ("plugins.cfg", "slow = op:_conv_old\n", True),
+        ("other.py", "import op\ngetattr(op, 'run')(getattr(self, mode))\n", False),
+        ("other.py", "getattr(options, key)\n", False),
+        ("README.md", "`_conv_old` is slow.\n", False),
+    ],
+)
+def test_a_private_function_goes_only_if_nothing_may_name_it(project, name, other, stays):
+    text = f"import torch\ndef _conv_old(): pass\ndef run():\n    if not {GPU}: _conv_old()\n"
+    fixed = project.write({name: other}).fixed(text, *FIX, name="op.py")
+    assert GPU not in fixed
+    assert ("def _conv_old" in fixed) == stays
+
+
+@pytest.mark.parametrize(
+    ("name", "stays"), [("op.py", True), ("test_op.py", False), ("setup.py", False)]
+)
+def test_a_public_name_stays_in_a_file_that_others_may_import(project, name, stays):
+    text = "import cudnn\nLOADED = cudnn.backend_version()\nrun(LOADED >= 7000)\n"
+    assert ("LOADED" in project.fixed(text, *FIX, name=name)) == stays
+
+
+@pytest.mark.parametrize(
+    ("rest", "stays"),
+    [
+        ("def run():\n    import fused_ops\n", True),
+        ("import loader\nloader.load()\n", True),
+        ("import os\nos.getcwd()\n", False),
+    ],
+)
+def test_a_framework_stays_imported_where_native_code_may_be_loaded(project, rest, stays):
+    project.write({"loader.py": "def load():\n    import ctypes\n"})
+    fixed = project.fixed(f"{rest}import torch\nrun({GPU})\n", *FIX, name="op.py")
+    assert ("import torch" in fixed) == stays
+
+
+@pytest.mark.parametrize(("options", "stays"), [((), True), (("--require", "sm"), False)])
+def test_a_published_predicate_keeps_its_error(project, options, stays):
+    project.write({"lib/__init__.py": ""})
+    assert (project.fixed(FUNCTION, *FIX, *options, name="lib/op.py") == FUNCTION) == stays

@@ -42,6 +42,10 @@ UNCHANGED = {
     "circle": "p = q\nq = p\nif p >= 7000 and p: a()",
     "call first": "if a() and v < 7000: b()",
     "subscript first": "if a[0] and v < 7000: b()",
+    "property with an effect": (
+        "class A:\n    @property\n    def ready(self):\n        return self.start()\n"
+        "if a.ready and v < 7000: b()"
+    ),
     "generator": "def f():\n    if v < 7000:\n        yield 1",
     "sole binding of a nonlocal": (
         "def f():\n    if v < 7000:\n        x = 1\n    def g():\n        nonlocal x"
@@ -138,9 +142,9 @@ CHANGED = {
         "def f(x: bool):\n    return x and v >= 7000",
         "def f(x: bool):\n    return x",
     ),
-    "declared result": (
+    "a declared result does not make its operand a bool": (
         "def f(x) -> bool:\n    return x and v >= 7000",
-        "def f(x) -> bool:\n    return x",
+        "def f(x) -> bool:\n    return x and True",
     ),
     "framework's predicate": (
         "y = torch.cuda.is_available() and v >= 7000",
@@ -152,7 +156,12 @@ CHANGED = {
     ),
     "nothing left": ("if v >= 7000:\n    pass\nelse:\n    a()\nb()", "b()"),
     "predicate": ("y = hasattr(a, 'b') and v >= 7000", "y = hasattr(a, 'b')"),
-    "flag that is only tested": ("y = x and v >= 7000\nif not y: a()", "y = x\nif not y: a()"),
+    "flag that is only tested": ("_y = x and v >= 7000\nif not _y: a()", "_y = x\nif not _y: a()"),
+    "public flag": ("y = x and v >= 7000\nif not y: a()", "y = x and True\nif not y: a()"),
+    "emptied else of a try": (
+        "try:\n    a()\nexcept E:\n    b()\nelse:\n    if v < 7000:\n        c()",
+        "try:\n    a()\nexcept E:\n    b()",
+    ),
     "parentheses of a choice": ("y = x + ([1] if v >= 7000 else [])", "y = x + [1]"),
     "comment on a removed branch": (
         "a()\n\n# cuDNN 6 needs this.\nif v < 7000:\n    b()\n\nc()",
