@@ -195,6 +195,8 @@ class BuildSigns(NamedTuple):
     other_compilers: tuple[str, ...] = ()
     run_time: tuple[str, ...] = ()
     capable_compilers: tuple[str, ...] = ()
+    # Plain words at the top of each of the library's headers.
+    notices: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
 
     def suggests_version(self, macro: str) -> bool:

@@ -38,7 +38,7 @@ def problems(file: File) -> Iterator[Problem]:
     try:
         names = file.shared(_python_files.names)
     except SourceError as error:
-        # A script for a newer Python must not fail a rule that only advises.
+        # A script for Python 2 must not fail a rule that only advises.
         file.notes.append(Place(file.path, error.offset or 0, f"skipped: {error.cause}"))
         return
     for span, getter, literal, is_whole in misreadings.orderings(names, known) if names else ():

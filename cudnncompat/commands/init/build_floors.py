@@ -114,9 +114,10 @@ def _documented(tree: Tree, pack: Pack) -> Iterator[Floor]:
 
 def _by_standard(tree: Tree, pack: Pack) -> Iterator[Floor]:
     """The first version whose compiler takes the C++ standard that the build asks for."""
-    is_asked = any(b"CUDA_STANDARD" in tree.project.data(path) for path in tree.cmake_files)
+    key = f"{pack.title}_STANDARD"
+    is_asked = any(key.encode() in tree.project.data(path) for path in tree.cmake_files)
     for target in tree.build.records.targets.values() if is_asked and pack.accepted else ():
-        for item in target.properties.get("CUDA_STANDARD", ()):
+        for item in target.properties.get(key, ()):
             versions, origins = pack.accepted.get(f"c++{item.text}"), item.origins
             if versions and origins and origins[-1].path in tree.cmake_files:
                 place = tree.line_at(*origins[-1][:2])

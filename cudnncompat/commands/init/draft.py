@@ -39,7 +39,9 @@ def draft(targets: Targets) -> list[Entry]:
         project = max(targets.batches, key=lambda batch: len(batch.files)).context.project
     own = [path for path in paths if not vendored_folder(display(path, cwd))]
     tree = Tree(Context(project, settings, ()), sorted(set(own).intersection(project.files)), cwd)
-    excluded.update(_copied_headers(tree))
+    copies = list(_copied_headers(tree))
+    excluded.update((pattern, "copied from the library, by its licence") for pattern, _ in copies)
+    tree.files = sorted(set(tree.files).difference(*(paths for _, paths in copies)))
     excluded.update(dict.fromkeys(targets.options.exclude, "from the command line"))
     entries = [fact("exclude", *pair) for pair in excluded.items()]
     with deep_recursion():
@@ -57,13 +59,14 @@ def draft(targets: Targets) -> list[Entry]:
     return entries
 
 
-def _copied_headers(tree: Tree) -> Iterator[tuple[str, str]]:
-    """The files with NVIDIA's licence notice, in a folder where one has a known header's name."""
+def _copied_headers(tree: Tree) -> Iterator[tuple[str, list[str]]]:
+    """Patterns for the files with a library's licence, in a folder that has one of its headers."""
     families = (family for pack in tree.packs for family in pack.families)
     names = {name for f in families for name in (*f.headers, *f.included_by, *f.not_included_by)}
+    notices = [notice.encode() for pack in tree.packs for notice in pack.build_signs.notices]
 
     def is_licensed(path: str) -> bool:
-        return b"NOTICE TO LICENSEE" in tree.project.data(path)[:1000]
+        return any(notice in tree.project.data(path)[:1000].lower() for notice in notices)
 
     for folder in sorted(
         {parent(p) for p in tree.files if file_name(p) in names and is_licensed(p)}
@@ -71,9 +74,9 @@ def _copied_headers(tree: Tree) -> Iterator[tuple[str, str]]:
         paths = [path for path in tree.files if path.startswith(inside(folder))]
         copies = list(filter(is_licensed, paths))
         if copies == paths and folder != tree.cwd:
-            yield pattern_for(tree.shown(folder)) + "/", "copies of NVIDIA's headers"
+            yield pattern_for(tree.shown(folder)) + "/", copies
         else:
-            yield from ((pattern_for(tree.shown(p)), "a copy of NVIDIA's header") for p in copies)
+            yield from ((pattern_for(tree.shown(p)), [p]) for p in copies)
 
 
 def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:

@@ -56,7 +56,7 @@ class Tracer:
 
     def trace(self, reads: list[Step]) -> Origin:
         pending, seen = list(reads), set(reads)
-        lost, stand_ins, has_source = [], set(), False
+        stand_ins, has_source = set(), False
         for names, node in pending:
             if isinstance(node, ast.expr) and (is_none(node) or values.integer(node) in (0, -1)):
                 stand_ins.add(ast.unparse(node))
@@ -70,9 +70,8 @@ class Tracer:
                 # Nothing calls this function, and a build script has no callers out of sight.
                 has_source = True
             else:
-                lost.append((names.path, getattr(node, "lineno", 1)))
-        lost += [] if has_source else [(reads[0][0].path, getattr(reads[0][1], "lineno", 1))]
-        return Origin(next(iter(lost), None), sorted(stand_ins))
+                return Origin(_place(names, node), sorted(stand_ins))
+        return Origin(None if has_source else _place(*reads[0]), sorted(stand_ins))
 
     def _source(self, names: Names, node: ast.AST) -> tuple[int | None, ...] | None:
         """If a node reads the library's version, what it gives without the library."""
@@ -151,7 +150,10 @@ class Tracer:
             return [(names, call.args[:2][-1])]
         found: list[Step] = []
         refused = set()
+        is_method = owner is not None and not names.qualified(owner)
         for other, function in self._definitions(name):
+            if is_method and not isinstance(other.scope(function), ast.ClassDef):
+                continue
             returns = (node for node in ast.walk(function) if isinstance(node, ast.Return))
             results = [node.value for node in returns if other.scope(node) is function]
             results += [None] * (not isinstance(function.body[-1], ast.Return | ast.Raise))
@@ -196,6 +198,10 @@ class Tracer:
                 elif not isinstance(use, ast.alias) or use.asname:
                     found.append((other, function))
         return found
+
+
+def _place(names: Names, node: ast.AST) -> tuple[str, int]:
+    return names.path, getattr(node, "lineno", 1)
 
 
 def _is_inside(names: Names, node: ast.AST, owner: str) -> bool:

@@ -77,6 +77,8 @@ def propose(project: Project, pack: Pack, paths: Sequence[str]) -> Iterator[Prop
 def _compared(names: Names, variable: str) -> Iterator[Step]:
     """Each read of a variable in an ordering, since the key would cover those too."""
     for node in names.spelt.get(variable, ()):
+        if getattr(names.module.parent[node], "func", None) is node:
+            continue
         tests = (outer for outer in names.module.above(node) if isinstance(outer, ast.Compare))
         if any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for t in tests for op in t.ops):
             yield names, node

@@ -50,7 +50,7 @@ def file_of(project, text, name="op.py"):
             "import torch\nassert Version(torch.version.cuda) >= Version('11.2')",
             "import torch\nassert Version(torch.version.cuda) >= Version('12.2')",
         ),
-        ("if toolkit() < 11: raise Old", "if toolkit() < 11: raise Old"),
+        ("if toolkit() < 11: raise Old", None),
         ("if toolkit() <= (11, 2): raise Old", "if toolkit() <= (11, 2): raise Old"),
         ("if toolkit() < 11020 or old: raise Old", "if toolkit() < 12020 or old: raise Old"),
         (

@@ -15,7 +15,7 @@ NEWER = [
     'a = f"{b["#"]} {"\\n".join(f"{c["d"]!r:>{w}}" for c in e)}" "tail"',
     'a = f"{\n    b  # why\n}"',
     'a = f"{b(\n\n    "c"\n  )}"',
-    "a = f'{{{b['c']}}} \\N{DASH}'",
+    "a = f'{{{b['c']}}} \\N{BULLET}'",
     'a = t"{b}", rt"\\d{b["c"]}"',
     "try:\n    a()\nexcept A, errors(1, 2):\n    pass",
     "try:\n    a()\nexcept* A, B:\n    pass",
