@@ -325,7 +325,7 @@ def test_a_parameter_is_recommended_only_if_every_caller_passes_the_version(
     ("makefile", "is_stated"), [("CC = nvcc\n", True), ("CC = hipcc\n", False)]
 )
 def test_a_getter_that_hip_would_answer_is_not_recommended(project, makefile, is_stated):
-    code = "import cupy\n" + GETTER.format("return cupy.cuda.driver.get_build_version()")
+    code = "import paddle\n" + GETTER.format("return int(paddle.version.cuda())")
     files = {"a.py": code + "old = get_cuda_version() < 11080\n", "Makefile": makefile}
     assert ("getters" in written(project, files, "--cuda=12")["cuda"]) == is_stated
 
