@@ -61,7 +61,11 @@ def introduced(scope: Node) -> Iterator[_Found]:
     elif kind == "enumerator_list":
         names = (child.child_by_field_name("name") for child in scope.named_children)
         yield from (("variable", name, None, None) for name in names if name)
-    elif kind in ("field_declaration_list", "translation_unit"):
+    elif kind == "field_declaration_list":
+        found = (each for child in scope.named_children for each in _declared(child))
+        # A constructor has no type, and does not hide the name of its class.
+        yield from (each for each in found if each[0] != "function" or each[2])
+    elif kind == "translation_unit":
         for child in scope.named_children:
             yield from _declared(child)
     elif kind.endswith("statement") or kind == "ERROR":
@@ -113,6 +117,8 @@ def _declared(node: Node) -> Iterator[_Found]:
         is_alone = node.parent and not node.parent.child_by_field_name("declarator")
         if kind in CLASSES and is_alone and not field("name") and (body := field("body")):
             yield from introduced(body)
+    elif kind == "binary_expression" and (name := _misread(node)):
+        yield "opaque", name, None, None
     elif kind == "alias_declaration" and (name := field("name")):
         yield "alias", name, field("type"), None
     elif kind == "namespace_alias_definition" and (name := field("name")):
@@ -124,6 +130,14 @@ def _declared(node: Node) -> Iterator[_Found]:
         # A directive is filed under its keyword, which nothing else can be called.
         keyword = node.children[1]
         yield "import", keyword if keyword.type == "namespace" else name, target, None
+
+
+def _misread(comparison: Node) -> Node | None:
+    """Return the `x` of `if (A<1> x = {})`, which the parser takes for two comparisons."""
+    left, right = comparison.children[0], comparison.children[-1]
+    signs = [part.children[1].type for part in (left, comparison) if part.child_count == 3]
+    is_declaration = signs == ["<", ">"] and right.type == "assignment_expression"
+    return right.children[0] if is_declaration else None
 
 
 def _declarators(node: Node, kind: Kind) -> Iterator[_Found]:

@@ -14,10 +14,10 @@ from cudnncompat.cpp.index import NameIndex
 from cudnncompat.cpp.inference import Library, TypeReader
 from cudnncompat.cpp.resolver import Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, is_qualifier, name_parts
-from cudnncompat.cpp.source_text import directive_at, is_declared_at, with_macros
-from cudnncompat.cpp.top_level import Layout
+from cudnncompat.cpp.source_text import directive_at, with_macros
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Unit, Units, real_units_first
+from cudnncompat.cpp.unseen import may_be_declared_unseen
 from cudnncompat.memo import memoized
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
@@ -209,7 +209,7 @@ class CppFile:
         if meaning.kind != "outside" or name.is_member:
             return meaning
         path, word = name.home.layout.path, parts[-1][0]
-        if _may_be_declared_unseen(self._reader(name).lookup.unit, name, word):
+        if may_be_declared_unseen(self._reader(name).lookup.unit, name, word):
             return meaning._replace(kind="unknown")
         # A header may rely on what its includers have declared before it.
         others = self.index.compiled_with(path) - self.index.closure(path)
@@ -232,27 +232,6 @@ class CppFile:
         layouts = filter(None, map(self.index.layout, self.index.graph.includers.get(path, ())))
         includes = (include for layout in layouts for include in self._units.includes(layout))
         return any(include.target == path and include.namespace is None for include in includes)
-
-
-def _may_be_declared_unseen(unit: Unit, name: Location, word: str) -> bool:
-    """Return whether a word stands, before one use of it, in code that could not be parsed."""
-    assert name.fragment
-    before = find_word(name.fragment.code, word, 0, name.start - name.fragment.base)
-    earlier = (name.fragment.root.descendant_for_byte_range(at, at + 1) for at in before)
-    if name.fragment.root.has_error and any(n and n.parent and n.parent.is_error for n in earlier):
-        return True
-    here = unit.reach(name)
-    return any(
-        (unit.reach(unseen) & here).builds and unit.position(unseen) < unit.position(name)
-        for layout in _leaving_out(unit, word)
-        for unseen in (Location(layout, at) for at in layout.left_out(word))
-        if is_declared_at(layout.tree.code, unseen.start, unseen.start + len(word))
-    )
-
-
-@memoized
-def _leaving_out(unit: Unit, word: str) -> list[Layout]:
-    return [layout for layout in unit.entries if layout.left_out(word)]
 
 
 def _meaning(types: TypeReader, name: Location) -> Meaning:

@@ -1,4 +1,4 @@
-"""In random nests of scopes, the model finds the same `x` as g++. Each `x` has a type of its own."""
+"""In random scopes, the model finds the same `x` as g++. Each `x` has a type of its own."""
 
 import itertools
 import random
@@ -30,7 +30,7 @@ class Generator:
         return f"using namespace {self.random.choice(self.namespaces)};\n"
 
     def block(self, depth):
-        heads = ["", f"for ({self.variable()};;)", f"if ({self.variable()} = {{}})"]
+        heads = ["", f"for ({self.variable()};;)", f"if ({self.variable()} = 0)"]
         inner = f"{self.random.choice(heads)} {{ {self.block(depth - 1)} }}" if depth else ""
         using = self.maybe(self.using()) if self.namespaces else ""
         own = self.maybe(f"{{ {self.use()} {self.variable()}; {self.use()} }}")
@@ -59,7 +59,7 @@ class Generator:
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lookup_agrees_with_the_compiler(project, model, seed):
-    head = "template <int> struct Tag { operator bool(); };\nTag<0> x;\n"
+    head = "template <int> struct Tag { Tag(int = 0); operator bool(); };\nTag<0> x;\n"
     text = f"{head}namespace top {{ {Generator(seed).namespace('::top', 2)} }}\n"
     cpp, *uses = model(text)
     types = [cpp.type_of(use.qualified) for use in uses]

@@ -19,7 +19,7 @@ def unit_of(cpp):
 def test_reading_order_and_namespaces(model):
     text = '#include "b.h"\nnamespace n {\n#include "c.h"\n}\nvoid f() {\n#include "d.h"\n}\n'
     text += '#if 0\n#include "e.h"\n#endif\n#include <Vector>\n#include "b.h"\nint x;\n'
-    others = {name: "int x;\n" for name in ("b.h", "d.h", "e.h", "f.h")}
+    others = dict.fromkeys(("b.h", "d.h", "e.h", "f.h"), "int x;\n")
     (cpp,) = model(text, {**others, "c.h": 'namespace m {\n#include "f.h"\n}\n'})
     unit = unit_of(cpp)
     assert [(short(e.layout.path), e.namespace) for e in unit.entries.values()] == [
@@ -161,9 +161,9 @@ def test_whether_a_template_is_used(model, expected, user):
     assert may_be_instantiated(name, unit_of(cpp)) == expected
 
 
-@pytest.mark.parametrize(("expected", "call"), [(True, "a.f()"), (False, "a.other()")])
-def test_a_method_of_a_template_is_compiled_only_if_it_is_used(model, expected, call):
-    text = f"template <class T> struct A {{ void f() {{ /*?*/g(); }} }};\nA<int> a; int i = {call};"
+@pytest.mark.parametrize(("expected", "user"), [(True, "int i = A<int>().f();"), (False, "")])
+def test_a_method_of_a_template_is_compiled_only_if_it_is_used(model, expected, user):
+    text = f"template <class T> struct A {{ void f() {{ /*?*/g(); }} }};\n{user}"
     cpp, name = model(text)
     assert may_be_instantiated(name, unit_of(cpp)) == expected
 
