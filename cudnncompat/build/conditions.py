@@ -92,7 +92,11 @@ def or_(*operands: Condition) -> Condition:
 
 
 def choose(test: Condition, then: Condition, otherwise: Condition) -> Condition:
-    return then if then is otherwise else or_(and_(test, then), and_(not_(test), otherwise))
+    if then is otherwise or otherwise is NEVER:
+        return then if then is otherwise else and_(test, then)
+    if then is NEVER:
+        return and_(not_(test), otherwise)
+    return or_(and_(test, then), and_(not_(test), otherwise))
 
 
 def bottom_up(condition: Condition, done: Mapping[Condition, object]) -> Iterable[Condition]:

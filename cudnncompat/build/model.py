@@ -3,12 +3,13 @@
 from functools import cached_property
 from importlib import import_module
 
+from cudnncompat.build.conditions import atoms
 from cudnncompat.build.options import FORCED_FLAGS, values_of
 from cudnncompat.build.records import Records
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import located
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import file_name, is_cmake, is_make
+from cudnncompat.project.paths import file_name, is_cmake, is_cpp, is_make
 from cudnncompat.project.project import Project
 
 # The module that reads each build system, most trusted first. Each has `read(project)`.
@@ -73,6 +74,19 @@ class Build:
         from cudnncompat.build.cmake.interpreter import Interpreter
 
         return Interpreter(self.project).run([path])
+
+    def is_set_by_options(self, macro: str) -> bool:
+        """Whether a template defines a macro from nothing but the user's options."""
+        is_named = any(macro.encode() in self.project.data(path) for path in self._templates)
+        items = self.cmake.template_macros.get(macro) if is_named else None
+        tests = (test for item in items or () for test in atoms(item.condition))
+        texts = " ".join((*(item.text for item in items or ()), *(test.left for test in tests)))
+        return items is not None and not any(sign in texts for sign in ("#", "@", "VER"))
+
+    @cached_property
+    def _templates(self) -> list[str]:
+        """The files that are named like the template of a header, such as `config.h.in`."""
+        return [path for path in self.project.listing.others if is_cpp(path.rpartition(".")[0])]
 
     @cached_property
     def forced_includes(self) -> set[str]:

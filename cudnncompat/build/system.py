@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from cudnncompat.build import templates
 from cudnncompat.build.cmake.generator import LANGUAGE
 from cudnncompat.build.conditions import (
     ALWAYS,
@@ -24,7 +25,7 @@ from cudnncompat.build.conditions import (
 )
 from cudnncompat.build.options import in_list, quoted, split
 from cudnncompat.build.records import Call, Directory, Records, Target, Use
-from cudnncompat.build.values import Item, under, unknown
+from cudnncompat.build.values import Item, computed, under, unknown
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension, file_name
 from cudnncompat.project.project import Project
@@ -233,6 +234,22 @@ class BuildSystem:
             for item, name, equals, value in parts
             if name in (f"-D{macro}", f"/D{macro}")
         ]
+
+    @cached_property
+    def template_macros(self) -> dict[str, list[Item]]:
+        """The macros of the headers made from templates, with all that may be filled into each.
+
+        A definition that may vary with an `#if` or a version macro is unknown.
+        """
+        found = defaultdict(list)
+        for source, _, values, _ in self.records.templates:
+            data = self.project.data(source)
+            is_plain = data.count(b"#if") <= min(data.count(b"#ifndef"), 1)
+            for macro, lines in templates.macros_in(data).items():
+                read = (values[name] for name in templates.names_in(lines) if name in values)
+                found[macro] += [item for value in read for item in value.items]
+                found[macro] += () if is_plain and b"VER" not in lines else computed().items
+        return found
 
     def calls(self, *names: str) -> list[Call]:
         """Each run of these commands, named in lower case. `set`, `list` and `string` have none."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from cudnncompat.build.conditions import compare
 
 _DEFINE = re.compile(rb"#([ \t]*)cmakedefine(01)?[ \t]+(\w+)([^\r\n]*)")
+_MACRO = re.compile(rb"#[ \t]*(?:cmake)?define(?:01)?[ \t]+(\w+)(?:\\\r?\n|.)*")
 _REFERENCE = re.compile(rb"@(\w+)@|\$\{(\w+)\}")
 
 
@@ -13,6 +14,14 @@ def names_in(data: bytes, at_only: bool = False) -> set[str]:
     """Return the variables that a template reads. With `at_only`, `${X}` is plain text."""
     names = {at or (b"" if at_only else braced) for at, braced in _REFERENCE.findall(data)}
     return {name.decode() for name in names | {m[3] for m in _DEFINE.finditer(data)} if name}
+
+
+def macros_in(data: bytes) -> dict[str, bytes]:
+    """Return the macros that a template may define, each with the lines that do."""
+    lines: dict[str, bytes] = {}
+    for found in _MACRO.finditer(data):
+        lines[found[1].decode()] = lines.get(found[1].decode(), b"") + found[0] + b"\n"
+    return lines
 
 
 def filled(data: bytes, values: Mapping[str, str]) -> bytes:

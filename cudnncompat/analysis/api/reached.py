@@ -194,7 +194,10 @@ class Reach:
     def _may_test_version(self, operand: str, certainty: Certainty) -> bool:
         """A call of a helper out of sight, or `__has_include` of a header that may be missing."""
         if re.match(r"[A-Za-z]\w* \(", operand):
-            return True
+            from cudnncompat.build.model import build_of
+
+            names = filter(str.isidentifier, operand.split())
+            return not all(map(build_of(self.model.project).is_set_by_options, names))
         header = re.search(r'[<"] ?([\w./ ]+?) ?[>"]', operand)
         name = header[1].replace(" ", "") if header else ""
         if name in self._api.table.kinds or name.startswith(self._api.pack.name + "_"):

@@ -10,7 +10,7 @@ from cudnncompat.build.cmake.variables import Variables
 from cudnncompat.build.conditions import NEVER, Condition, symbol_name
 from cudnncompat.build.values import Value, computed, merged
 
-MATCH_NAMES = [f"CMAKE_MATCH_{number}" for number in range(10)]
+_MATCH_NAMES = [f"CMAKE_MATCH_{number}" for number in range(10)]
 _NUMBER = "[0-9]+"
 
 
@@ -39,13 +39,20 @@ def group(pattern: str, subject: Value, number: int, name: str) -> Value:
 def set_matches(variables: Variables, pattern: str, subject: Value, matched: Condition) -> None:
     """Set `CMAKE_MATCH_1` and its kin, as every use of a regular expression does."""
     matched = matched if numbers_matched(pattern) else NEVER
-    for number, name in enumerate(MATCH_NAMES):
-        if matched is NEVER:
+    for number, name in enumerate(_MATCH_NAMES):
+        if matched is NEVER or number > pattern.count("("):
             variables.forget(name)
         else:
             variables.set(
                 name, merged(matched, group(pattern, subject, number, name), computed(name))
             )
+
+
+def forget_matches(variables: Variables) -> None:
+    """Let the last match be unknown, if it was cut from a version."""
+    values = (variables.get(name) for name in _MATCH_NAMES[:4])
+    if any("@}" in item.text for value in values for item in value.items):
+        set_matches(variables, "", computed(), NEVER)
 
 
 def split(subject: Value, name: str) -> Value:

@@ -47,8 +47,10 @@ from cudnncompat.project.paths import file_name, is_cmake, parent
 from cudnncompat.project.project import Project
 
 MAX_STEPS = 60_000
-# Past these, a function counts as one from outside the project, and a list as unknown.
+# Past both of these, a function counts as one from outside the project.
 _MAX_CALLS = 12
+_CHEAP_STEPS = 1000
+# Past this, a list counts as unknown.
 _MAX_TURNS = 64
 _MAX_DEPTH = 120
 # The ends of the names of the variables that shape compilation.
@@ -77,9 +79,10 @@ class Interpreter:
         self._routines: Routines = {}
         self._calls: Counter[str] = Counter()
         self._callers: dict[str, dict[str, None]] = {}
+        self._costs: Counter[str] = Counter()
         self._turns: Counter[int] = Counter()
         self._running: list[str] = []
-        self._steps = self._depth = 0
+        self._steps = self._steps_in_folders = self._depth = 0
         self._restart("")
 
     def run(self, paths: Sequence[str]) -> Records:
@@ -108,7 +111,7 @@ class Interpreter:
         return self.records
 
     def _is_unfollowed(self, routine: Branch) -> bool:
-        return not 0 < self._calls[name_of(routine)] <= _MAX_CALLS
+        return not self._calls[name_of(routine)] or name_of(routine) in self._callers
 
     def _restart(self, path: str) -> None:
         self.variables = Variables()
@@ -320,16 +323,20 @@ class Interpreter:
         self._steps += sum(len(value.items) for value in values) // 10
         if command.name in self._routines and command.name not in self._running:
             self._calls[command.name] += 1
-            if self._calls[command.name] <= _MAX_CALLS:
-                return self._call(self._routines[command.name], command, values)
-            self._give_up(command, f"{command.name}() is followed for only {_MAX_CALLS} calls")
+            is_cheap = self._costs[command.name] < _CHEAP_STEPS and self._steps < MAX_STEPS // 3
+            if is_cheap or self._calls[command.name] <= _MAX_CALLS:
+                before = self._steps - self._steps_in_folders
+                exits = self._call(self._routines[command.name], command, values)
+                self._costs[command.name] += self._steps - self._steps_in_folders - before
+                return exits
+            self._give_up(command, f"{command.name}() is called too often to follow")
             self._callers.setdefault(command.name, {})[self.directory.folder] = None
             for _, routine in self._routines[command.name]:
                 self._blur(routine.body, outside=routine.head.name == "function")
         perform(self._invocation(command, values), self.project)
-        if command.name not in ("set", "list", "string", "message"):
+        if command.name not in ("set", "list", "string") and self.variables.is_set("CMAKE_MATCH_0"):
             # A macro or module that is out of sight may use a regular expression too.
-            cuts.set_matches(self.variables, "", Value(()), NEVER)
+            cuts.forget_matches(self.variables)
         if values and command.name in ("add_subdirectory", "find_package", "include"):
             self._follow(command, values[0])
         return {}
@@ -356,6 +363,7 @@ class Interpreter:
                     self._split(chosen, partial(self._read, path), dict)
 
     def _subdirectory(self, path: str) -> None:
+        outside = self._steps - self._steps_in_folders
         with self._entering(path):
             # One that can be configured alone cannot count on what its parent found.
             names = {command.name for command in commands(self._files.parsed(path))}
@@ -366,6 +374,7 @@ class Interpreter:
                     if "_VERSION" in name or any("@}" in item.text for item in value.items):
                         self.variables.set(name, merged(alone, initial(name), value))
             self._read(path)
+        self._steps_in_folders = self._steps - outside
 
     def _call(
         self, routines: list[tuple[str, Branch]], command: Command, values: list[Value]

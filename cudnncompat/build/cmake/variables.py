@@ -9,7 +9,6 @@ from cudnncompat.build.cmake.expression import Expression
 from cudnncompat.build.cmake.syntax import Argument
 from cudnncompat.build.conditions import (
     ALWAYS,
-    ANYTHING,
     NEVER,
     Condition,
     and_,
@@ -138,16 +137,8 @@ class Variables:
             right, other = expand(arguments[2], path, self.referred), ""
         else:
             right, other = self.operand(arguments[2], path)
-        if (
-            words[1] == "STREQUAL"
-            and not left.is_scalar
-            and is_known(whole := right.text or ANYTHING)
-        ):
-            # A list is not that text while it has an item that is no part of it.
-            others = (
-                i.condition for i in left.items if is_known(i.text) and i.text.strip() not in whole
-            )
-            return and_(not_(or_(*others)), unknown())
+        if words[1] == "STREQUAL" and not left.is_scalar and right.text and is_known(right.text):
+            return _is_list_equal(left, right.text)
         if not (left.is_scalar and right.is_scalar) or len(left[0]) * len(right[0]) > _MAX_PAIRS:
             return unknown()
         return or_(
@@ -178,6 +169,17 @@ def _any_item(value: Value, test: Callable[[Item], Condition]) -> Condition:
     if not value.is_scalar:
         return unknown()
     return or_(*(and_(item.condition, test(item)) for item in value.items))
+
+
+def _is_list_equal(value: Value, text: str) -> Condition:
+    """A list equals a text if that is its one item, but never while it has a foreign item."""
+    items = [item for item in value.items if item.text]
+    foreign = (i.condition for i in items if is_known(i.text) and i.text.strip() not in text)
+    is_there, has_others = (
+        or_(*(item.condition for item in items if (item.text == text) is wanted))
+        for wanted in (True, False)
+    )
+    return and_(not_(or_(*foreign)), or_(and_(is_there, not_(has_others)), unknown()))
 
 
 def _defined(item: Item) -> Condition:

@@ -47,14 +47,14 @@ def version_flags(model: ProjectModel) -> set[str]:
     """The macros that the build defines for some source only under a test of a version."""
     if not _is_tested(model.project, _proven(model).names):
         return set()
-    build, found = build_of(model.project).cmake, set()
+    build = build_of(model.project).cmake
     every = (one for path in build.sources for one in build.compilations(path))
-    for compilation in {(one.target, one.language): one for one in every}.values():
-        for flag in build.flags(compilation):
-            macro = re.match(r"[-/]D(\w+)", flag.text)
-            if macro and macro[1] not in found and _proven(model).libraries_in(flag.condition):
-                found.add(macro[1])
-    return found
+    distinct = {(one.target, one.language): one for one in every}.values()
+    flags = (flag for one in distinct for flag in one.flags if flag.text[:2] in ("-D", "/D"))
+    given = {(flag.text[2:].partition("=")[0], flag.condition) for flag in flags}
+    given |= {(name, i.condition) for name, items in build.template_macros.items() for i in items}
+    tests = {where for where in {where for _, where in given} if _proven(model).libraries_in(where)}
+    return {macro for macro, where in given if where in tests}
 
 
 def definition(model: ProjectModel, path: str, macro: str) -> str | None:
