@@ -40,3 +40,25 @@ class Variant(NamedTuple):
 class Fault(NamedTuple):
     variant: Variant
     what: str
+
+
+class Mishap(NamedTuple):
+    """What goes wrong in a write: with the file `victim`, or by a `fault` at one `step`."""
+
+    victim: str
+    fault: object
+    step: int
+
+
+class Scenario(NamedTuple):
+    """A project, and `commands` that stand for its users: no fix may change what they print.
+
+    `form` names what is special about it. `init` has the arguments of a run before the fixes.
+    """
+
+    seed: int
+    form: str
+    files: dict[str, str]
+    commands: list[tuple[str, ...]]
+    init: tuple[str, ...] = ()
+    mishap: Mishap | None = None

@@ -8,21 +8,26 @@ from random import Random
 
 import cudnncompat
 
-from . import cpp_judge, python_judge
+from . import command_judge, cpp_judge, drafts, includers, mishaps, published, python_judge
 from .cpp_layout import Layout
-from .model import Fault, Machine, Variant
+from .model import Fault, Machine, Scenario, Variant
 from .python_code import Writer
 
+_SCENARIOS = {"includers": includers, "published": published, "drafts": drafts, "mishaps": mishaps}
+KINDS = ("code", *_SCENARIOS)
 
-def generate(seed):
+
+def generate(seed, kind=None):
+    """The project of a seed. Without a `kind`, half of all seeds are "code"."""
+    kind = kind or (KINDS[1 + seed % 4] if seed & 4 else "code")
+    if kind in _SCENARIOS:
+        return _SCENARIOS[kind].project(Random(seed), seed)
     return (Layout if seed % 4 else Writer)(Random(seed)).project(seed)
 
 
 def _fix(project, folder, unsafe):
     """The project's files after a fix, and the errors of the run."""
-    for name, text in project.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
+    command_judge.write(folder, project.files)
     try:
         options = cudnncompat.Options(select=["dead", "version-floor-stale"], jobs=1)
         errors = cudnncompat.fix(folder, options, unsafe=unsafe).errors
@@ -31,11 +36,16 @@ def _fix(project, folder, unsafe):
     return {name: (folder / name).read_bytes().decode() for name in project.files}, errors
 
 
-def trial(seeds):
+def trial(seeds, kind=None):
     """The first fault of each project that has one, and how many projects reached each stage."""
-    faults, variants = [], {cpp_judge: [], python_judge: []}
+    faults, judged, variants = [], [], {cpp_judge: [], python_judge: []}
     with tempfile.TemporaryDirectory() as scratch:
-        for project in map(generate, seeds):
+        for project in (generate(seed, kind) for seed in seeds):
+            if isinstance(project, Scenario):
+                reached, fault = command_judge.judge(Path(scratch), project)
+                judged += reached
+                faults += filter(None, [fault])
+                continue
             judge = python_judge if isinstance(project.builds[0], Machine) else cpp_judge
             variants[judge].append(Variant(project, "before", project.files))
             for stage in ("fix", "unsafe"):
@@ -46,9 +56,9 @@ def trial(seeds):
                 if files != variants[judge][-1].files:
                     variants[judge].append(variant)
         for judge, chosen in variants.items():
-            faults += judge.faults(Path(scratch), chosen)
+            faults += judge.faults(Path(scratch), chosen) if chosen else ()
     first = {fault.variant.project.seed: fault for fault in reversed(faults)}
-    stages = Counter(variant.stage for chosen in variants.values() for variant in chosen)
+    stages = Counter(variant.stage for chosen in (judged, *variants.values()) for variant in chosen)
     return [first[seed] for seed in sorted(first)], stages
 
 
