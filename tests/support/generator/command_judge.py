@@ -58,7 +58,9 @@ def _stages(scenario):
     if scenario.mishap:
         yield from _with_mishap(scenario.form, *scenario.mishap)
     else:
-        yield "fix", _run(*FIX)
+        # Some edits are made only by the run that removes a version test.
+        if scenario.seed % 3:
+            yield "fix", _run(*FIX)
         yield "unsafe", _run(*FIX, "--unsafe")
 
 

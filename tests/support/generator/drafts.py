@@ -34,7 +34,8 @@ def floor_of_an_optional_source(random):
     test = random.choice(("CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.0", "WITH_EXTRAS"))
     files = {
         "CMakeLists.txt": (
-            f"{CMAKE}{_REQUIRED}{_TARGET}if({test})\n  target_sources(demo PRIVATE {name})\nendif()\n"
+            f"{CMAKE}{_REQUIRED}{_TARGET}if({test})\n"
+            f"  target_sources(demo PRIVATE {name})\nendif()\n"
         ),
         name: f'#if {CUDA.macro} < 12000\n#error "needs CUDA 12"\n#endif\n',
     }
@@ -73,8 +74,9 @@ def macro_that_may_be_zero(random):
     macro = f"{word(random).upper()}_CUDA_VERSION"
     files = {
         "CMakeLists.txt": (
-            f"{CMAKE}set(NUMBER 0)\nif(WITH_CUDA)\n  find_package(CUDAToolkit REQUIRED)\n  math(EXPR "
-            'NUMBER "${CUDAToolkit_VERSION_MAJOR} * 1000 + ${CUDAToolkit_VERSION_MINOR} * 10")\n'
+            f"{CMAKE}set(NUMBER 0)\nif(WITH_CUDA)\n  find_package(CUDAToolkit REQUIRED)\n"
+            "  math(EXPR NUMBER "
+            '"${CUDAToolkit_VERSION_MAJOR} * 1000 + ${CUDAToolkit_VERSION_MINOR} * 10")\n'
             "endif()\nconfigure_file(config.h.in config.h)\n"
         ),
         "config.h.in": f"#define {macro} @NUMBER@\n",

@@ -67,7 +67,7 @@ def installed_cmake_module(random):
     install = random.choice((f"FILES {module}", "DIRECTORY cmake/"))
     files = {
         "cudnncompat.toml": CUDA.configuration,
-        "CMakeLists.txt": f"{_TOOLKIT}include({module})\ninstall({install} DESTINATION lib/cmake)\n",
+        "CMakeLists.txt": f"{_TOOLKIT}include({module})\ninstall({install} DESTINATION lib)\n",
         module: _cmake_test(random),
     }
     return files, [cmake(module), cmake(module, "-DCUDAToolkit_VERSION=12.4")]
@@ -122,8 +122,8 @@ def name_put_together(random):
     text = (
         f"import sys\n\nimport torch\n\n\ndef _run_{name}():\n    return 1\n\n\n"
         f"def run(mode=None):\n    if mode:\n        return {lookup}()\n"
-        f"    if {_GETTER} < {random.choice(CUDNN.dropped)}:\n        return _run_{name}()\n"
-        "    return 2\n"
+        f"    if {_GETTER} < {random.choice(CUDNN.dropped)}:\n"
+        f"        return _run_{name}()\n    return 2\n"
     )
     files, module = _python_package(random, text)
     return files, [python(f"from {module} import run; print(run(), run('{name}'))")]
