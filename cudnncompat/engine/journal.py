@@ -67,6 +67,7 @@ class Journal:
             os.mkdir(journal.folder, 0o700)
             with journal._locked("xb"):
                 store(journal._plan, b"")
+                store(f"{journal.folder}/.gitignore", b"*\n")
                 yield journal
         finally:
             journal._remove_if_spent()

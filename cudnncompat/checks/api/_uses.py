@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.checker import Checker
 from cudnncompat.analysis.api.reached import BuildFacts
-from cudnncompat.analysis.api.releases import Cause
+from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Cause
 from cudnncompat.analysis.api.replacement import rewrites_of
 from cudnncompat.analysis.api.unchecked import notes
 from cudnncompat.checks.api import _wording
@@ -13,6 +13,7 @@ from cudnncompat.checks.api._patches import patch_for
 from cudnncompat.checks.api._together import completed
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.edit import Patch
+from cudnncompat.packs.version_set import spell
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
@@ -94,7 +95,17 @@ def refused(file: File, rule: str, verb: str, *causes: Cause) -> Iterator[Proble
         advice = (_wording.guarding if is_new else _wording.replacing)(api, use, file.path)
         message = f"{use.name} {verb} {_wording.refusing(api, use, cause)}"
         patch = None if is_new else _fix(file, api, use, reported)
-        yield problem(use, f"{message}; {advice}" if advice else message)._replace(patch=patch)
+        described = problem(use, f"{message}; {advice}" if advice else message)
+        yield described._replace(patch=patch, breaks=frozenset(_failing(api, use, causes)))
+
+
+def _failing(api: Availability, use: Use, causes: Sequence[Cause]) -> Iterator[str]:
+    """Yield the releases that refuse a use, and the architectures if they are the cause."""
+    for cause in use.refused.keys() & causes:
+        by_architecture = api.releases.architectures if cause in BY_ARCHITECTURE else None
+        for library in filter(None, (api.releases.library, by_architecture)):
+            for release in library.releases_in(use.refused[cause]):
+                yield f"{library.title} {spell(release, 2)}"
 
 
 def _fix(file: File, api: Availability, use: Use, others: Sequence[Use]) -> Patch | None:

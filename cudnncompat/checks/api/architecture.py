@@ -10,7 +10,7 @@ from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
 from cudnncompat.languages.language import CMAKE, MAKE, PYTHON
 from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import parse_versions
-from cudnncompat.packs.version_set import FIRST
+from cudnncompat.packs.version_set import FIRST, spell
 from cudnncompat.project.paths import is_cmake, is_make
 
 if TYPE_CHECKING:
@@ -71,7 +71,9 @@ def _run(file: File) -> Iterator[Problem]:
                         f"{library.support.versions}); {advice if is_limited else _NEWER}"
                     )
                     reported.add(key)
-                    yield Problem(start, end, message, symbol=option)
+                    failing = library.releases_in(space.without(asked, takers))
+                    breaks = frozenset(f"{library.title} {spell(each, 2)}" for each in failing)
+                    yield Problem(start, end, message, symbol=option, breaks=breaks)
                     break
 
 

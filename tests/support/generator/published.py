@@ -109,7 +109,8 @@ def public_function(random):
     name = f"old_{word(random)}"
     text = (
         f"import torch\n\n\ndef {name}():\n    return 1\n\n\ndef run():\n"
-        f"    if {_GETTER} < {random.choice(CUDNN.dropped)}:\n        return {name}()\n    return 2\n"
+        f"    if {_GETTER} < {random.choice(CUDNN.dropped)}:\n"
+        f"        return {name}()\n    return 2\n"
     )
     files, module = _python_package(random, text)
     return files, [python(f"from {module} import {name}, run; print({name}(), run())")]
