@@ -5,13 +5,17 @@ from itertools import accumulate
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.arguments import looks_like_macro
-from cudnncompat.cpp.braces import MAX_NESTING
+from cudnncompat.cpp.braces import MAX_NESTING, TopLevel
+from cudnncompat.cpp.builds import AnyBuild
 from cudnncompat.cpp.macro_effects import hides_label, hides_statements
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Fragment, Location, name_parts
+from cudnncompat.cpp.source_text import word_before
 from cudnncompat.cpp.top_level import Layout
+from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Chain, Directive, Tree
+from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.text import find_word
 
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
@@ -83,6 +87,26 @@ def parse_span(layout: Layout, start: int, end: int, *, as_block: bool = True) -
     top = fragment.location(fragment.root).children
     found = top[0].children if as_block and top and top[0].kind == "compound_statement" else top
     return [statement for statement in found if statement.text != ";"]
+
+
+def parse_block(text: bytes, macros: MacroIndex) -> Location | None:
+    """Parse some statements as a file of their own. None if its directives do not pair up."""
+    try:
+        tree = Tree(b"{\n%s\n;}" % text)
+    except SourceError:
+        return None
+    layout = Layout("", tree, AnyBuild(), macros)
+    fragment = Fragment(layout, 0, layout.code)
+    top = fragment.location(fragment.root).children
+    is_whole = len(top) == 1 and top[0].kind == "compound_statement" and not _is_too_deep(fragment)
+    return top[0] if is_whole else None
+
+
+def function_name_at(tree: Tree, at: int) -> str:
+    """Return the name of the function at namespace scope that holds an offset, without a parse."""
+    statement = TopLevel(syntax.flatten(tree), MacroIndex({})).statement_at(at)
+    opening = tree.code.find(b"(", statement.start, statement.opening) if statement else -1
+    return word_before(tree.code, opening).decode() if opening > 0 else ""
 
 
 def statements(branch: Location | None) -> list[Location]:

@@ -1,69 +1,61 @@
-"""Which dead branches are floor guards, and so stay."""
+"""A branch is a floor guard under `if` exactly when it is one under `#if`."""
 
 import pytest
 
-POLICY = ("--cudnn", "8", "--require", "cudnn", "--select", "dead-branch")
+MACROS = """\
+#include <cudnn.h>
+#define GIVE_UP(why) do { puts(why); abort(); } while (0)
+#define STOP_HERE throw 1;
+#define CALL(status) if (status) abort()
+"""
+GUARDS = [
+    "throw Old();",
+    "{ throw Old(); }",
+    'puts("old"); std::exit(1); return 0;',
+    'LOG(FATAL) << "old";',
+    'TORCH_CHECK(false, "old");',
+    'assert(0 && "old");',
+    "assert(ready);",
+    'GIVE_UP("old");',
+    "STOP_HERE",
+    'fprintf(stderr, "cuDNN 7 is required"); goto out;',
+    'std::cerr << "old"; return false;',
+    'puts("cuDNN 6"); return -1;',
+    'puts("needs cuDNN 7"); notSupported = true;',
+    "return -1;",
+    "return EINVAL;",
+    "return CUDNN_STATUS_NOT_SUPPORTED;",
+    'return errors::Unimplemented("old");',
+    "if (strict) throw Old();",
+    "if (quiet) { exit(1); } else { throw Old(); }",
+    'puts("old");\n#ifdef NO_EXCEPTIONS\nabort();\n#else\nthrow Old();\n#endif',
+]
+OTHERS = [
+    "Slow();",
+    "return 1;",
+    "return false;",
+    "CALL(Slow());",
+    "CHECK_EQ(n, 1);",
+    "supported = false;",
+    "return cudaGetLastError();",
+    "int error = Slow(); return error;",
+    "Slow(); if (n) throw Old();",
+    "Slow();\n#ifdef STRICT\nabort();\n#endif",
+    "Later([] { abort(); });",
+    "/* too old */ return 0;",
+]
+FORMS = ["if (CUDNN_MAJOR < 7) {{\n{}\n}}", "#if CUDNN_MAJOR < 7\n{}\n#endif"]
 
 
-def old(body, version=8, otherwise=""):
-    return f"#if CUDNN_MAJOR < {version}\n{body}\n{otherwise and '#else'}\n{otherwise}\n#endif\n"
+@pytest.mark.parametrize("form", FORMS, ids=["if", "#if"])
+@pytest.mark.parametrize("body", GUARDS + OTHERS)
+def test_both_forms_agree(project, form, body):
+    project.write({"a.cc": f"{MACROS}int f() {{\n{form.format(body)}\nreturn 0;\n}}\n"})
+    found = project.findings("--cudnn", "8", "--select", "dead")
+    assert bool(found) == (body in OTHERS)
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        '#pragma GCC error "too old"',
-        '_Pragma("GCC error \\"too old\\"")',
-        "typedef char too_old[-1];",
-        'int shim;\nstatic_assert(sizeof(T) == 0, "too old");',
-        'int shim;\nstatic_assert(!sizeof(Pair<A, B>), "too old");',
-        'int shim;\nstatic_assert(sizeof(T) < 0, "too old");',
-        'int shim;\nstatic_assert(!"too old");',
-        'int shim;\n_Static_assert(1 == 2, "too old");',
-        'int shim;\nstatic_assert(AlwaysFalse<T>::value, "too old");',
-        'BOOST_STATIC_ASSERT_MSG(!is_same_v<T, T>, "too old");',
-        'throw std::runtime_error("too old");',
-        'fprintf(stderr, "too old");\nstd::exit(1);',
-        'std::cerr << "too old";\nreturn EXIT_FAILURE;',
-        'puts("too old");\nreturn -1;',
-        'LOG(FATAL) << "too old";\nreturn 0;',
-        'TORCH_CHECK(false, "too old");',
-        "Flush();\nabort();",
-    ],
-)
-def test_a_branch_that_stops_stays(project, body):
-    assert project.fixed(old(body, 7), *POLICY) == old(body, 7)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        'int shim;\nstatic_assert(sizeof(int) == 4, "odd");',
-        'int shim;\nstatic_assert(sizeof(T) > 64, "odd");',
-        "return 1;",
-        'puts("slow");\nreturn 0;',
-        'Emulate();\nif (failed) throw Error("no");',
-        '// _Pragma("GCC error")\nint shim;',
-    ],
-)
-def test_a_branch_that_goes_on_is_removed(project, body):
-    assert project.fixed(old(body), *POLICY) == ""
-
-
-@pytest.mark.parametrize(
-    ("body", "stays"),
-    [
-        ("static_assert(false, text)", True),
-        ("do { puts(text); std::exit(1); } while (0)", True),
-        ("do { if (strict) abort(); } while (0)", False),
-    ],
-)
-def test_a_macro_of_the_project_can_stop(project, body, stays):
-    project.write({"need.h": f"#define NEEDS_NEWER(text) {body}\n"})
-    assert bool(project.fixed(old('NEEDS_NEWER("8");'), *POLICY)) is stays
-
-
-def test_a_throw_beside_live_code_is_a_guard_only_at_the_floor(project):
-    at_floor, below = (old('throw Error("too old");', version, "Run();") for version in (8, 7))
-    assert project.fixed(at_floor, *POLICY) == at_floor
-    assert project.fixed(below, *POLICY) == "Run();\n"
+@pytest.mark.parametrize("form", FORMS, ids=["if", "#if"])
+def test_main_fails_with_any_status(project, form):
+    project.write({"a.cc": f"{MACROS}int main() {{\n{form.format('return 1;')}\n}}\n"})
+    assert not project.findings("--cudnn", "8", "--select", "dead")

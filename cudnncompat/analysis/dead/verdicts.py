@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.operands import Builds, Cut, PresenceTest, Simplifier
-from cudnncompat.analysis.guards.stops import guard_arms, stops
+from cudnncompat.analysis.guards.stops import guard_arms
 from cudnncompat.analysis.mistakes.suspects import mistakes
 from cudnncompat.analysis.presence import objections
 from cudnncompat.analysis.presence.evidence import Evidence
@@ -67,28 +67,7 @@ class Decider:
 
     @cached_property
     def _guards(self) -> set[Arm]:
-        if not self.keep_guards:
-            return set()
-        tree, versioned, macros = (
-            self.file_model.tree,
-            self.model.versioned,
-            self.model.project.macros,
-        )
-        found = stops(tree, versioned, macros=macros)
-        failing = (stop.arm for stop in found if stop.kind == "run-time" and stop.arm)
-        return guard_arms(tree, versioned, macros).union(filter(self._is_floor, failing))
-
-    def _is_floor(self, arm: Arm) -> bool:
-        """Whether a test of versions alone sends the newest dropped release to a branch."""
-        names, space = arm.chain.names - {"defined"}, self.space
-        for header in self.model.headers_in(names) if names <= self.model.versioned else ():
-            library = header.library
-            real = self.file_model.real(header, arm.chain.opener.start)
-            taking = library.releases_in(space.and_(self.file_model.reach(arm), real))
-            dropped = [old for old in library.pack.releases if old < library.support.versions.floor]
-            if taking and taking[-1:] == dropped[-1:]:
-                return True
-        return False
+        return guard_arms(self.file_model) if self.keep_guards else set()
 
     def chains(self) -> Iterator[tuple[Chain, list[Verdict]]]:
         """Each chain that the policy has something to say about, outer ones first."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.guards.stops import stops
+from cudnncompat.analysis.guards.stops import build_stops
 from cudnncompat.analysis.mistakes.conditions import Condition, conditions
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import FIRST, PART_LIMIT, Version
@@ -96,8 +96,8 @@ def _is_floor(library: Library, guard: Guard, rejected: Formula) -> bool:
 
 def guards_in(file_model: FileModel) -> Iterator[Guard]:
     """The conditions that lead to a stop, or that an assertion holds."""
-    found = stops(file_model.tree, file_model.model.versioned)
-    refusals = {stop.arm: stop for stop in found[::-1] if not stop.test and stop.kind != "run-time"}
+    found = build_stops(file_model.tree, file_model.model.versioned)
+    refusals = {stop.arm: stop for stop in found[::-1] if not stop.test}
     for condition in conditions(file_model):
         arm, (start, end) = condition.arm, condition.span
         if arm and condition.kind == "directive":

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from cudnncompat.analysis.guards.failures import ends_in_failure
 from cudnncompat.errors import SourceError
+from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import parse
 from cudnncompat.preprocessor.macros import Definition, arguments_of, expand
 from cudnncompat.preprocessor.tokens import Words, is_name, texts
 from cudnncompat.preprocessor.tree import Arm, Tree
-from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.arithmetic import constant
 
 _ASSERTION = re.compile(r"(?i)\w*(?:static_assert|assert_static|compile_(?:time_)?assert)\w*")
@@ -24,29 +24,25 @@ _OTHER_ERRORS = re.compile(rb'_Pragma\s*\(\s*"GCC error|\b(?:char|int)\s+\w+\s*\
 
 
 class Stop(NamedTuple):
-    """A place that stops where its `test` is false, or always if that is empty.
+    """A place that stops the build where its `test` is false, or always if that is empty.
 
-    The bytes from `start` to `end` hold its message. A `run-time` stop is a branch of a version
-    test that does nothing but throw, exit, or print and return a failure.
+    The bytes from `start` to `end` hold its message.
     """
 
-    kind: Literal["error", "assertion", "run-time"]
+    kind: Literal["error", "assertion"]
     start: int
     end: int
     arm: Arm | None
     test: Words = ()
 
 
-def stops(
-    tree: Tree,
-    versioned: frozenset[str],
-    wrappers: Mapping[str, Definition] | None = None,
-    macros: MacroIndex | None = None,
+def build_stops(
+    tree: Tree, versioned: frozenset[str], wrappers: Mapping[str, Definition] | None = None
 ) -> list[Stop]:
-    """`versioned` has the version macros and helpers.
+    """Return the errors and static assertions of a file.
 
-    `wrappers` are macros that assert something about a version. With the project's `macros`, a
-    branch also stops if it only calls one that does.
+    `versioned` has the version macros and helpers, and `wrappers` the macros that assert something
+    about a version.
     """
     errors = [
         Stop("error", directive.body, directive.body_end, directive.arm)
@@ -54,63 +50,70 @@ def stops(
         if directive.name == "error"
         or (directive.name == "pragma" and directive.condition[:2] == ("GCC", "error"))
     ]
-    assertions = list(_assertions(tree, versioned, wrappers or {}))
-    asserting = {stop.arm for stop in assertions}
-    others = (stop for stop in _failures(tree, versioned, macros) if stop.arm not in asserting)
-    return [*errors, *assertions, *others]
+    for arm in _version_arms(tree, versioned):
+        start, end = arm.directive.end, arm.closer.start
+        if end - start <= _LONGEST and not arm.chains:
+            found = _OTHER_ERRORS.finditer(tree.data, start, end)
+            if any(tree.code[error.start()] == error[0][0] for error in found):
+                errors.append(Stop("error", start, end, arm))
+    return [*errors, *_assertions(tree, versioned, wrappers or {})]
 
 
-def guard_arms(tree: Tree, versioned: frozenset[str], macros: MacroIndex | None = None) -> set[Arm]:
-    """The branches that are floor guards whatever the policy is.
+@memoized
+def guard_arms(file_model: FileModel) -> set[Arm]:
+    """Return the branches of a file's conditionals that are floor guards, or that lead to one.
 
-    A stop under a further test counts if that test is about versions, or is all there is. A
-    run-time stop beside other code is not among them: it may be only one feature's fallback.
+    A guard under a further test counts if that test is about versions, or is all there is.
     """
+    tree, versioned = file_model.tree, file_model.model.versioned
+    found = [stop.arm for stop in build_stops(tree, versioned)]
     guards: set[Arm] = set()
-    for stop in stops(tree, versioned, macros=macros):
-        arm = stop.arm
-        if arm and stop.kind == "run-time":
-            others = (other for other in arm.chain.arms if other is not stop.arm)
-            if not all(_is_bare(tree, other) and not other.chains for other in others):
-                continue
-        while arm and arm not in guards:
-            guards.add(arm)
-            about_versions = arm.chain.names - {"defined"} <= versioned
-            passes_up = arm.parent and (about_versions or _is_bare(tree, arm.parent))
-            arm = arm.parent if passes_up else None
-    return guards
+    for arm in _version_arms(tree, versioned):
+        # A stop beside other code may be only one feature's fallback.
+        others = (other for other in arm.chain.arms if other is not arm)
+        is_alone = all(_is_bare(tree, other) and not other.chains for other in others)
+        if arm not in found and _stops_at_run_time(file_model, arm, is_alone):
+            (found.append if is_alone else guards.add)(arm)
+    passed: set[Arm] = set()
+    for outer in found:
+        while outer and outer not in passed:
+            passed.add(outer)
+            about_versions = outer.chain.names - {"defined"} <= versioned
+            passes_up = outer.parent and (about_versions or _is_bare(tree, outer.parent))
+            outer = outer.parent if passes_up else None
+    return guards | passed
+
+
+def _version_arms(tree: Tree, versioned: frozenset[str]) -> Iterator[Arm]:
+    chains = (chain for chain in tree.chains if not versioned.isdisjoint(chain.names))
+    return (arm for chain in chains for arm in chain.arms)
+
+
+def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> bool:
+    """Whether a branch stops, and has no code beside it or rejects just the dropped versions."""
+    start, end = arm.directive.end, arm.closer.start
+    if not file_model.tree.code[start:end].strip():
+        return False
+    from cudnncompat.analysis.guards.blocks import Stopping, stops
+
+    model = file_model.model
+    found = stops(model.project, file_model.tree, start, end, model.versioned)
+    if not found or (is_alone and found is Stopping.YES):
+        return bool(found)
+    names, space = arm.chain.names - {"defined"}, file_model.space
+    for header in model.headers_in(names) if names <= model.versioned else ():
+        library = header.library
+        real = file_model.real(header, arm.chain.opener.start)
+        taking = library.releases_in(space.and_(file_model.reach(arm), real))
+        dropped = [old for old in library.pack.releases if old < library.support.versions.floor]
+        if taking and taking[-1] in (dropped if is_alone else dropped[-1:]):
+            return True
+    return False
 
 
 def _is_bare(tree: Tree, arm: Arm) -> bool:
     spans = tree.own_spans(arm)
     return not arm.directives and not any(tree.code[start:end].strip() for start, end in spans)
-
-
-def _failures(tree: Tree, versioned: frozenset[str], macros: MacroIndex | None) -> Iterator[Stop]:
-    for chain in tree.chains:
-        for arm in () if versioned.isdisjoint(chain.names) else chain.arms:
-            start, end = arm.directive.end, arm.closer.start
-            if end - start > _LONGEST or arm.chains:
-                continue
-            errors = _OTHER_ERRORS.finditer(tree.data, start, end)
-            if any(tree.code[error.start()] == error[0][0] for error in errors):
-                yield Stop("error", start, end, arm)
-            elif not arm.directives and _fails(tree.code[start:end], macros):
-                yield Stop("run-time", start, end, arm)
-
-
-def _fails(code: bytes, macros: MacroIndex | None) -> bool:
-    if macros is None or code.count(b";") > 1 or ends_in_failure(code):
-        return ends_in_failure(code)
-
-    def lookup(name: str) -> Definition | None:
-        return next((site.definition for site in macros.sites(name) if site.definition), None)
-
-    with suppress(SourceError):
-        text = " ".join(expand(_tokens(code), lookup)).replace(" : : ", "::")
-        body = re.sub(r"^(?:do )?\{|\}(?: while \( \w+ \))?[ ;]*$", "", text)
-        return ends_in_failure(body.encode("latin-1"))
-    return False
 
 
 def _tokens(code: bytes) -> Words:

@@ -34,13 +34,14 @@ def candidates_in(file: File) -> list["Candidate"]:
 
 
 def outcomes(file: File) -> list["Outcome"]:
-    if not (found := candidates_in(file)):
-        return []
+    found = candidates_in(file)
+    return outcomes_at(file, file.shared(comparisons_of), found) if found else []
+
+
+def outcomes_at(file: File, comparisons: "Comparisons", seen: list["Candidate"]) -> list["Outcome"]:
     from cudnncompat.languages.cpp import conditions
 
-    return conditions.outcomes(
-        file.shared(comparisons_of), regions(file, file.context.project), found
-    )
+    return conditions.outcomes(comparisons, regions(file, file.context.project), seen)
 
 
 def leftovers(file: File, before: Project) -> Iterator[Problem]:

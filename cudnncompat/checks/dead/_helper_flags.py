@@ -129,8 +129,7 @@ def problems(file: File) -> Iterator[Problem]:
     tree = file.tree
     yield from _in_code(file, flags)
     chains = [chain for chain in tree.chains if not chain.names.isdisjoint(flags)]
-    model = file.context.shared(policy_model)
-    guards = guard_arms(tree, model.versioned, model.project.macros) if chains else set()
+    guards = guard_arms(file.shared(model_of)) if chains else set()
     for chain in chains:
         if guards.isdisjoint(chain.arms):
             # One branch at a time: the next pass takes the next.
@@ -152,7 +151,6 @@ def _in_code(file: File, flags: frozenset[str]) -> Iterator[Problem]:
     names = flags & words_in(tree.code)
     if not names:
         return
-    from cudnncompat.languages.cpp import conditions
     from cudnncompat.languages.cpp.candidates import Candidate
     from cudnncompat.languages.cpp.comparisons import Comparisons
 
@@ -166,9 +164,7 @@ def _in_code(file: File, flags: frozenset[str]) -> Iterator[Problem]:
             )
 
     seen = [Candidate(at) for name in sorted(names) for at in find_word(tree.code, name)]
-    for outcome in conditions.outcomes(
-        Flags(file_model, ()), _cpp.regions(file, file.context.project), seen
-    ):
+    for outcome in _cpp.outcomes_at(file, Flags(file_model, ()), seen):
         if outcome.splices:
             start, end = outcome.decided[0][:2]
             message = (

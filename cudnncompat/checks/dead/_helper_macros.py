@@ -11,19 +11,17 @@ from cudnncompat.checks.dead._messages import Wording
 from cudnncompat.checks.rule import File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
-from cudnncompat.languages.cpp.guards import may_guard
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.macros import Definition
-from cudnncompat.preprocessor.tree import Directive, Tree
+from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.reach.file_model import FileModel
+from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.rewrite.directives import Plan, rewrite_chain
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.text import find_word
-
-_guard_arms = memoized(guard_arms)
 
 
 def problems(file: File, flags: Container[str]) -> Iterator[Problem]:
@@ -97,16 +95,23 @@ def _uses_in(project: Project, path: str, name: str) -> list[tuple[Tree, int]]:
 
 def _feeds_a_guard(file: File, name: str) -> bool:
     """Whether a floor guard tests a helper, and would let old versions through without its part."""
-    model = file.context.shared(policy_model)
-    for helper in file.context.project.macros.built_on([name]):
-        uses = list(_uses(file, helper))
-        for tree in {tree for tree, _ in uses}:
-            guards = _guard_arms(tree, model.versioned, model.project.macros)
-            if any(helper in arm.chain.names for arm in guards):
-                return True
-        if any(tree.code[at] != 0x20 and may_guard(tree, at) for tree, at in uses):
-            return True
+    from cudnncompat.analysis.guards.blocks import may_guard
+
+    model, project = file.context.shared(policy_model), file.context.project
+    for helper in project.macros.built_on([name]):
+        for path in sorted(project.naming(helper) | project.graph.ancestors(file.path)):
+            for tree, at in _uses_in(project, path, helper):
+                if tree.code[at] != 0x20:
+                    if may_guard(project, path, at):
+                        return True
+                elif any(helper in arm.chain.names for arm in _guards_in(model, path)):
+                    return True
     return False
+
+
+@memoized
+def _guards_in(model: ProjectModel, path: str) -> set[Arm]:
+    return guard_arms(FileModel(model, path, model.project.tree(path)))
 
 
 def _is_used_whole(file: File, name: str, body: Node) -> bool:

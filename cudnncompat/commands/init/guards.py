@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
-from cudnncompat.analysis.guards.stops import Stop, stops
+from cudnncompat.analysis.guards.stops import Stop, build_stops
 from cudnncompat.build.conditions import NEVER
 from cudnncompat.commands.init.tree import Tree, is_aside
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
@@ -55,10 +55,9 @@ def source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
         if (asserts or (path in testing and b"error" in data)) and (
             file_model := survey.file_model(path)
         ):
-            for stop in stops(file_model.tree, versioned, wrappers):
+            for stop in build_stops(file_model.tree, versioned, wrappers):
                 with suppress(SourceError):
-                    if stop.kind != "run-time":
-                        yield from _floors(survey, file_model, stop, flags)
+                    yield from _floors(survey, file_model, stop, flags)
 
 
 def _not_always_read(tree: Tree, pack: Pack, path: str, flags: set[str]) -> str:
