@@ -101,9 +101,7 @@ def written_on(project: Project, declaration: Location) -> Qualifiers:
         for token in tokenize(code, 0, end - start)
         if not any(first <= start + token.start < last for first, last in skipped)
     ]
-    # The grammar has no place for a dialect's keywords on a lambda.
-    unread = (word for part in parts if part.kind == "ERROR" for word in part.text.split())
-    is_unsound = not all(word.startswith("__") for word in unread)
+    is_unsound = any(part.kind == "ERROR" for part in parts)
     found, depth = Qualifiers(), 0
     for word, at in tokens:
         depth += (word == "(") - (word == ")")

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
+from string import ascii_lowercase, whitespace
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
@@ -30,6 +31,7 @@ _SPECIFIER = (
     r'|"C"|__(?:device|host|global|shared|constant|forceinline|inline|noinline|restrict)(?:__)?'
     r"|__(?:cdecl|stdcall|fastcall|vectorcall|thread)"
 )
+_WORDS_AND_BLANKS = (ascii_lowercase + whitespace + "_").encode()
 _ATTRIBUTES = (
     "__attribute__",
     "__declspec",
@@ -191,6 +193,12 @@ def _without_macros(code: bytes, macros: MacroIndex) -> bytes:
                 if called and (bracket := arguments(code, end)):
                     end = closing(code, bracket.end() - 1)
                 masked[start:end] = b" " * (end - start)
+        elif word.startswith(b"__") and b"]" in code and re.fullmatch(_SPECIFIER, name):
+            # The grammar takes no specifier between a lambda's captures and its parameters.
+            for start in find_word(code, word):
+                lead = code[max(start - 80, 0) : start].rstrip(_WORDS_AND_BLANKS)
+                if lead.endswith(b"]") and not lead.endswith(b"]]"):
+                    masked[start : start + len(word)] = b" " * len(word)
         elif word.isupper() and re.fullmatch(CAPITALS, word):
             others += [(start, start + len(word)) for start in find_word(code, word)]
     # What is left of the macros can only be told by its place.

@@ -37,6 +37,12 @@ CASES = {
     "declared by a macro": ("DECLARE_IT(f);\nint f() " + BODY, "", "", "?"),
     "macro above": ("#define DEF(n) static void n() {}\nDEF(g) int f() " + BODY, "", "", ""),
     "lambda": ("auto l = [=] __device__ (int n) " + BODY + ";", "__device__", "", "__device__"),
+    "lambda in a call": (
+        "void f() { g([] __host__ __device__ (int n) " + BODY + "); }",
+        "__host__ __device__",
+        "",
+        "__host__ __device__",
+    ),
     "constexpr lambda": ("auto l = [](Big n) constexpr " + BODY + ";", "constexpr", "", ""),
 }
 
