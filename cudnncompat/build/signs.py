@@ -74,7 +74,7 @@ def port_sign(
     return next((sign[:2] for sign in signs(project, patterns, paths)), None)
 
 
-def _commands(project: Project, paths: Iterable[str], *needles: str) -> Iterator[list[str]]:
+def commands_with(project: Project, paths: Iterable[str], *needles: str) -> Iterator[list[str]]:
     """Yield the words of each CMake command, or other line, that holds one of some texts."""
     for path in paths:
         data = project.data(path)
@@ -89,7 +89,8 @@ def _lines(path: str, data: bytes) -> list[str]:
 
         with suppress(SourceError):
             return [" ".join((command.name, *command.words)) for command in commands(parse(data))]
-    return _COMMENT.sub(b"", data).decode(errors="replace").splitlines()
+    text = _COMMENT.sub(b"", data).decode(errors="replace")
+    return text.replace("\r\n", "\n").replace("\\\n", " ").splitlines()
 
 
 def _is_as_cpp(words: Sequence[str]) -> bool:
@@ -115,7 +116,7 @@ def compiled_as_cpp(project: Project, path: str) -> bool:
 
 @memoized
 def _may_change_language(project: Project) -> bool:
-    for words in _commands(project, project.build_files, "LANGUAGE", "c++", "TP"):
+    for words in commands_with(project, project.build_files, "LANGUAGE", "c++", "TP"):
         stated = (language for word, language in pairwise(words) if word == "LANGUAGE")
         bare = [word.rpartition(":")[2].rpartition("=")[2].rstrip(">)") for word in words]
         if _is_as_cpp(bare) or any(
@@ -130,7 +131,7 @@ def _copied_to_cpp(project: Project) -> set[str]:
     """Return the names of the files that the build copies to a C or C++ source, as patterns."""
     names = set()
     scripts = (path for path in build_scripts(project) if b".cu" in project.data(path))
-    for words in _commands(project, scripts, ".c"):
+    for words in commands_with(project, scripts, ".c"):
         if "%" in words[0] and words[0].rstrip(":").endswith(_CPP_ENDINGS):
             names |= {"*.cu" for word in words[1:] if word.endswith("%.cu")}
         if any(word.lower().lstrip("@") in _COPIERS for word in words):
@@ -150,7 +151,7 @@ def may_be_on_include_path(project: Project, folder: str) -> bool:
     if folder in (*project.include_dirs, *stated):
         return True
     name = file_name(folder)
-    lines = [*_commands(project, build_scripts(project), name)]
+    lines = [*commands_with(project, build_scripts(project), name)]
     lines += ([flag.strip("'")] for one in build_of(project).systems for flag in one.all_flags(""))
     searched = (path for words in lines for path in values_of(words, FOLDER_FLAGS))
     return any(file_name(path.rstrip("/")) == name for path in searched)
@@ -159,7 +160,7 @@ def may_be_on_include_path(project: Project, folder: str) -> bool:
 @memoized
 def passed_values(project: Project, macro: str) -> list[str]:
     """Return the values that builds may give a macro on the command line, as they are written."""
-    lines = [*_commands(project, build_scripts(project), macro)]
+    lines = [*commands_with(project, build_scripts(project), macro)]
     lines += ([word] for command in project.commands for word in command.arguments if macro in word)
     values = set()
     for words in lines:
@@ -182,7 +183,7 @@ def turned_off_on_windows(project: Project) -> frozenset[str]:
     """Return the options that the project's Windows scripts turn off, and never on."""
     scripts = (p for p in project.listing.others if extension(p) in (".bat", ".cmd", ".ps1"))
     off, on = set[str](), set[str]()
-    for words in _commands(project, scripts, "-D"):
+    for words in commands_with(project, scripts, "-D"):
         for setting in values_of(" ".join(words).replace("= ", "=").split(), ("-D",)):
             name, _, value = setting.upper().rstrip("^`").partition("=")
             is_off = value in ("OFF", "0", "FALSE", "NO")

@@ -199,6 +199,9 @@ class BuildSigns(NamedTuple):
     notices: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
 
+    def names_translator(self, word: str) -> bool:
+        return any(re.search(pattern, word.lower()) for pattern in self.translators)
+
     def suggests_version(self, macro: str) -> bool:
         return any(re.search(pattern, macro.lower()) for pattern in self.macros)
 

@@ -61,6 +61,8 @@ def test_an_enforced_floor_is_stated_with_its_source(project, name, text, librar
         ("a.cc", "#if CUDNN_MAJOR >= 8\nint a;\n#endif\n"),
         ("a.cc", guard("WITH_ATTENTION && CUDNN_MAJOR < 9")),
         ("a.cc", guard("CUDNN_MAJOR < 8 && CUDA_VERSION >= 11000")),
+        ("a.cc", guard("USE_CUDNN && CUDA_VERSION < 11000")),
+        ("CMakeLists.txt", fatal("USE_CUDNN AND CUDA_VERSION VERSION_LESS 12")),
         ("a.cc", guard("CUDNN_MAJOR == 8")),
         ("a.cc", guard("CUDNN_MAJOR > 8")),
         ("a.cc", guard("!defined(CUDNN_MAJOR)")),
@@ -348,6 +350,21 @@ NEEDS_12 = guard("CUDART_VERSION < 12000")
 def test_a_guard_counts_only_if_every_build_reads_it(project, cmake, source, is_enforced):
     files = {"CMakeLists.txt": CUDA + cmake, "a.cu": source, "needs.h": NEEDS_12}
     assert ("versions" in written(project, files)["cuda"]) == is_enforced
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_enforced"),
+    [
+        ("Makefile", "all: a.cu\n\tnvcc a.cu\n", True),
+        ("Makefile", "ifdef FP8\nMORE = a.cu\nendif\nall:\n\tnvcc b.cu $(MORE)\n", False),
+        ("setup.py", "CUDAExtension('m', ['a.cu'])\n", True),
+        ("setup.py", "s = ['b.cu']\nif fp8:\n    s.append('a.cu')\nCUDAExtension('m', s)\n", False),
+        ("BUILD", "cuda_library(srcs = select({'fp8': ['a.cu']}))\n", False),
+    ],
+)
+def test_a_guard_in_other_builds(project, name, text, is_enforced):
+    config = written(project, {name: text, "a.cu": NEEDS_12, "b.cu": ""})
+    assert ("versions" in config["cuda"]) == is_enforced
 
 
 PLAIN = {"CMakeLists.txt": CUDA + "add_library(t a.cc)\n", "a.cc": POOL + POOL}

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version, padded
+from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.source import data_of, read_bytes
 
 # Below a prefix: Debian adds the architecture, and NVIDIA's Windows installer the CUDA version.
 _INCLUDES = ("", "include", "include/*", "targets/*/include", "Library/include")
 _SITES = ("lib/python*/site-packages", "lib/python*/dist-packages", "Lib/site-packages")
-_DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?[ \t]*([0-9]{1,9})\b", re.MULTILINE)
 
 
 class Installation(NamedTuple):
@@ -78,10 +78,14 @@ def _site_folders() -> list[str]:
 
 def _version_in(path: str, pack: Pack) -> Version | None:
     try:
-        data = data_of(read_bytes(path))
+        tree = Tree(data_of(read_bytes(path)))
     except SourceError:
         return None
-    values = {name.decode(): int(number) for name, number in _DEFINE.findall(data)}
+    values = {}
+    for define in (each for name in pack.macros for each in tree.changes.get(name, ())):
+        body = [token.text for token in define.tokens[1:] if token.text != "("]
+        if body and body[0].isascii() and body[0].isdecimal() and len(body[0]) < 10:
+            values[define.subject] = int(body[0])
     macros = [macro for macro in pack.macros.values() if macro.name in values]
     parts = {macro.part: values[macro.name] for macro in macros}
     if 0 in parts:

@@ -34,6 +34,10 @@ def cmake_floors(tree: Tree) -> Iterator[Floor]:
                 place = tree.line_at(path, (guard.branch.head if guard.branch else command).start)
                 doubt = depends_on(map(proviso_name, guard.provisos))
                 if guard.branch:
+                    calls = tree.build.calls("message")
+                    reach = or_(*(c.reach for c in calls if c.origin[:2] == (path, command.start)))
+                    names = (n for n in tree.provisos(pack, reach) if "VERSION" not in n.upper())
+                    doubt = doubt or depends_on(n for n in names if tree.is_anothers(pack, n))
                     yield Floor(pack, guard.floor, place, "FATAL_ERROR", doubt, True)
                 else:
                     floor = Floor(pack, guard.floor, place, "find_package", doubt)

@@ -1,11 +1,12 @@
 """Evidence for the keys that say how a project is built: `compiler`, `macros` and others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudnncompat.build.cmake.doubts import may_be_withdrawn
 from cudnncompat.build.cmake.syntax import commands_in
-from cudnncompat.build.conditions import ALWAYS, atoms, is_known, or_, version_parts
+from cudnncompat.build.conditions import ALWAYS, Condition, atoms, is_known, or_, version_parts
 from cudnncompat.build.signs import passed_values, signs
+from cudnncompat.build.values import Item
 from cudnncompat.commands.init.entries import Entry
 from cudnncompat.commands.init.tree import Tree
 from cudnncompat.commands.survey import Flag, tests_around
@@ -13,11 +14,12 @@ from cudnncompat.languages.python import modules
 from cudnncompat.languages.python.proposals import is_telling, propose
 from cudnncompat.packs.pack import Macro, Pack, matches
 from cudnncompat.packs.version_set import padded
-from cudnncompat.project.paths import file_name, is_build_file, is_cmake, is_unit
+from cudnncompat.project.paths import is_build_file, is_cmake, is_unit
 
 # The folders of linters and the like, which give the sources to clang without building them.
 _TOOLS = {"scripts", "tools", "ci"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+_NOT_ALWAYS = "perhaps not as a version, to every file in every build"
 _NO_LIBRARY = "a build without {} may get there too"
 
 
@@ -113,20 +115,28 @@ def _templated(tree: Tree, pack: Pack, name: str) -> tuple[str, str] | None:
             value = "".join(token.text for token in define.tokens[1:])
             if value.startswith(("@", "${")):
                 variable = value.strip("@${").replace("}", "@").partition("@")[0]
-                calls = tree.build.calls("configure_file")
-                uses = [c for c in calls if c.arguments[:1] and _names(c.arguments[0].text, path)]
-                if tests_around(parsed, define.arm):
-                    doubt = "perhaps not in every build"
-                elif not uses or not all(tree.has_library(pack, call.reach) for call in uses):
-                    doubt = _NO_LIBRARY.format(pack.title)
-                else:
-                    doubt = _set_to_no_release(tree, variable)
+                made = [one for one in tree.build.records.templates if one.source == path]
+                doubts = [
+                    _unless_version(tree, pack, one.condition, one.values[variable].items)
+                    for one in made
+                    if variable in one.values
+                ]
+                is_seen = doubts and not tests_around(parsed, define.arm)
+                doubt = max(doubts) if is_seen else _NOT_ALWAYS
                 return f"{tree.line_at(path, define.start)} defines it", doubt
     return None
 
 
-def _names(argument: str, path: str) -> bool:
-    return file_name(argument) == file_name(path)
+def _unless_version(tree: Tree, pack: Pack, where: Condition, value: Sequence[Item]) -> str:
+    """The doubt that a value is a real version wherever a condition holds."""
+    real = (item for item in value if not is_known(item.text) or _may_be_release(item.text))
+    if not tree.implies(where, or_(*(item.condition for item in real))):
+        return _NOT_ALWAYS
+    return "" if tree.has_library(pack, where) else _NO_LIBRARY.format(pack.title)
+
+
+def _may_be_release(text: str) -> bool:
+    return text[:1].isdecimal() and bool(text.strip("0."))
 
 
 def _set_to_no_release(tree: Tree, variable: str) -> str:
@@ -149,16 +159,11 @@ def _passed(tree: Tree, pack: Pack, name: str) -> tuple[str, str] | None:
         return None
     readers = {unit for path in project.naming(name) for unit in project.graph.ancestors(path)}
     compilations = [one for unit in readers if is_unit(unit) for one in build.compilations(unit)]
-    doubt = ""
-    for one in compilations:
-        items = build.definitions(one, name)
-        real = (item for item in items if not is_known(item.text) or item.text.strip("0-1"))
-        if not tree.implies(one.condition, or_(*(item.condition for item in real))):
-            doubt = "perhaps not to every file in every build"
-        elif not tree.has_library(pack, one.condition):
-            doubt = doubt or _NO_LIBRARY.format(pack.title)
-    if not compilations or may_be_withdrawn(project, name):
-        doubt = "perhaps not to every file in every build"
+    doubts = [
+        _unless_version(tree, pack, one.condition, build.definitions(one, name))
+        for one in compilations
+    ]
+    doubt = max(doubts) if doubts and not may_be_withdrawn(project, name) else _NOT_ALWAYS
     return f"{tree.line_at(*place)} passes it", doubt
 
 

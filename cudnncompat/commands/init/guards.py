@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.analysis.guards.stops import Stop, build_stops
 from cudnncompat.build.conditions import NEVER
+from cudnncompat.build.model import build_of
 from cudnncompat.commands.init.tree import Tree, is_aside
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
 from cudnncompat.errors import SourceError
@@ -18,6 +19,7 @@ from cudnncompat.project.paths import is_unit
 from cudnncompat.reach.file_model import FileModel
 
 _KINDS = {"error": "#error", "assertion": "assertion"}
+_UNSEEN = "not every build is seen to compile it"
 _ASSERTS = ("static_assert", "_Static_assert")
 
 
@@ -68,11 +70,14 @@ def _not_always_read(tree: Tree, pack: Pack, path: str, flags: set[str]) -> str:
         return "" if is_read else "it is included only under a condition"
     units = [unit for unit in tree.always_including([path], flags) if is_unit(unit)]
     units = [unit for unit in tree.own(units) if not is_aside(tree.shown(unit))]
-    conditions = list(filter(None, map(tree.build.compiled, units)))
-    provisos = [tree.provisos(pack, one) for one in conditions if one is not NEVER]
-    if not provisos:
-        return "the build is not seen to compile it"
-    return depends_on(provisos[0] if all(provisos) else ())
+    doubts = []
+    for system in build_of(tree.project).systems:
+        # `compile_commands.json` shows one build only.
+        if system.name != "database" and tree.own(system.sources):
+            conditions = filter(None, map(system.compiled, units))
+            provisos = [tree.provisos(pack, one) for one in conditions if one is not NEVER]
+            doubts.append(min(map(depends_on, provisos), key=len, default=_UNSEEN))
+    return next(filter(None, doubts or [_UNSEEN]), "")
 
 
 def _wrappers(survey: Survey) -> dict[str, Definition]:
@@ -111,5 +116,8 @@ def _floors(survey: Tree, file_model: FileModel, stop: Stop, flags: set[str]) ->
         if version := first_admitted(library, model.libraries, builds, since):
             place = survey.line_at(file_model.path, stop.start)
             pack = library.pack
-            doubt = depends_on(others) or _not_always_read(survey, pack, file_model.path, flags)
+            theirs = (name for name in sorted(names & flags) if survey.is_anothers(pack, name))
+            doubt = depends_on([*others, *theirs]) or _not_always_read(
+                survey, pack, file_model.path, flags
+            )
             yield Floor(pack, version, place, _KINDS[stop.kind], doubt, True)

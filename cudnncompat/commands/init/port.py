@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from cudnncompat.build.conditions import Condition, or_
-from cudnncompat.build.signs import Sign, signs
+from cudnncompat.build.options import values_of
+from cudnncompat.build.signs import Sign, commands_with, signs
 from cudnncompat.commands.init.entries import Entry, fact, pattern_for
 from cudnncompat.commands.init.tree import Tree
 from cudnncompat.errors import LimitError
@@ -131,15 +132,15 @@ def _folders(tree: Tree, path: str) -> Iterator[str]:
 
 def _translated(tree: Tree, pack: Pack, found: list[Sign]) -> set[str] | None:
     """The sources that a translator is given; None unless each use of one names its files."""
-    translator = re.compile("|".join(pack.build_signs.translators) or "(?!)")
-    uses = (sign for sign in found if translator.search(sign.word))
+    translates = pack.build_signs.names_translator
+    uses = (sign for sign in found if translates(sign.word))
     lines = {sign[:2] for sign in uses if not _is_run_by_hand(tree, sign.path)}
     named, explained, files = set(), set(), set(tree.project.files)
     for call in tree.build.calls("execute_process", "add_custom_command") if lines else ():
         source = tree.project.source(call.origin.path)
         span = range(source.line(call.origin.start), source.line(call.origin.end) + 1)
         if own := lines & {(call.origin.path, line) for line in span}:
-            texts = [item.text for item in call.arguments if not translator.search(item.text)]
+            texts = [item.text for item in call.arguments if not translates(item.text)]
             paths = {
                 text if text in files else inside(call.folder) + text for text in texts
             } & files
@@ -161,20 +162,18 @@ def _is_run_by_hand(tree: Tree, path: str) -> bool:
 
 def assumptions(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
     """Conditions for `assume`, with their evidence: a port's build that passes a fixed version."""
-    macros = "|".join(name for name, macro in pack.macros.items() if macro.part is None)
-    passed = re.compile(rf"-D\s*({macros})=(\w*)")
-    values: dict[str, dict[str, str]] = {}
-    for path in tree.scripts:
-        text = tree.project.data(path).decode("latin-1")
-        for command in re.finditer(r"(?:\\\r?\n|.)+", text) if passed.search(text) else ():
-            flags = [
-                name for name in re.findall(r"-D\s*(\w+)", command[0]) if matches(name, port.flags)
-            ]
-            for found in passed.finditer(command[0].partition("#")[0]):
-                is_fixed = flags and found[2].isdecimal()
-                condition = f"!defined({flags[0]}) || {found[1]} == {found[2]}" if is_fixed else ""
-                place = tree.line_at(path, command.start() + found.start())
-                values.setdefault(found[1], {}).setdefault(condition, f"{place} passes it")
-    for conditions in values.values():
-        if len(conditions) == 1 and "" not in conditions:
-            yield from (Entry("assume", *pair) for pair in conditions.items())
+    project = tree.project
+    for name in (name for name, macro in pack.macros.items() if macro.part is None):
+        found: dict[str, str] = {}
+        for path in tree.scripts:
+            for words in commands_with(project, [path], f"{name}="):
+                defined = [text.partition("=") for text in values_of(words, ("-D",))]
+                flag = next((macro for macro, _, _ in defined if matches(macro, port.flags)), "")
+                for value in (value for macro, _, value in defined if macro == name):
+                    condition = f"!defined({flag}) || {name} == {value}"
+                    place = tree.line_at(path, max(project.data(path).find(name.encode()), 0))
+                    found.setdefault(condition * bool(flag and value.isdecimal()), str(place))
+        if len(found) == 1 and "" not in found:
+            yield from (
+                Entry("assume", text, f"{place} passes it") for text, place in found.items()
+            )

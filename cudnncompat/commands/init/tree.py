@@ -96,8 +96,6 @@ class Tree(Survey):
 
     def provisos(self, pack: Pack, condition: Condition) -> list[str]:
         """What a CMake condition depends on, other than the switches that turn a library on."""
-        own = {pack.name, pack.follows.library if pack.follows else ""}
-        others = {other.name for other in self.packs} - own
         try:
             variables = self.model.space.variables(self.lowering.formula(condition))
         except LimitError:
@@ -109,9 +107,16 @@ class Tree(Survey):
             for test in atoms(condition)
             if test in named or (is_versioned and any(self.lowering.libraries_in(atom(*test))))
             if not is_switch(self.lowering, test, False)
-            or others.intersection(proviso_name(test).lower().split("_"))
+            or self.is_anothers(pack, proviso_name(test))
         )
         return list(dict.fromkeys(found))
+
+    def is_anothers(self, pack: Pack, switch: str) -> bool:
+        """Whether a switch is for a library that a build with this one can do without."""
+        # Every GPU library needs the toolkit, which is the library that has a compiler.
+        optional = (p for p in self.packs if not any(f.compiler_name for f in p.families))
+        others = {other.name for other in optional} - {pack.name}
+        return not others.isdisjoint(switch.lower().split("_"))
 
     def always_including(self, paths: Iterable[str], flags: set[str]) -> list[str]:
         """These files, and all that include one of them under no test other than of `flags`."""

@@ -1,18 +1,13 @@
-"""The names of a file's outermost functions and classes, and the conditions in them."""
+"""A file's outermost functions and classes, and the part that a word plays in them."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.cpp.braces import TopLevel
-from cudnncompat.cpp.syntax import closing, flatten
+from cudnncompat.cpp.model import CppFile
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.syntax import flatten
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.macro_index import MacroIndex
-
-_ANGLES = re.compile(rb"<[^<>()]*>")
-_CLASS = re.compile(rb"\b(?:class|struct)\s+(?:[A-Z_]+\s+(?!final\b)(?=\w))?(\w+)[^()]*$")
-_FUNCTION = re.compile(rb"\b(?:(\w+)\s*::\s*)?~?(\w+)\s*\(")
-_CONDITION = re.compile(rb"\b(?:if|while|switch)\s*\(|\bcase\s[\w:\s]+:|\?")
 
 
 class FunctionOrClass(NamedTuple):
@@ -23,34 +18,36 @@ class FunctionOrClass(NamedTuple):
     end: int
 
 
-def blocks(tree: Tree, macros: MacroIndex) -> list[FunctionOrClass]:
-    code = flatten(tree)
-    return [
-        FunctionOrClass(
-            _name(code[statement.start : statement.opening]), statement.start, statement.end
-        )
-        for statement in TopLevel(code, macros).statements
-        if statement.opening < statement.closing
-    ]
+def bodies(tree: Tree, macros: MacroIndex) -> list[tuple[int, int, int]]:
+    """Where each outermost statement with braces starts, opens them, and ends."""
+    statements = TopLevel(flatten(tree), macros).statements
+    return [(one.start, one.opening, one.end) for one in statements if one.opening < one.closing]
 
 
-def _name(head: bytes) -> str:
-    count = 1
-    while count:
-        head, count = _ANGLES.subn(b" ", head)
-    if found := _CLASS.search(head):
-        return found[1].decode()
-    names = [(call[1] or call[2]).decode() for call in _FUNCTION.finditer(head)]
-    return next((name for name in names if not name.isupper() and name[:2] != "__"), "")
+def name_at(cpp: CppFile, opening: int) -> str:
+    """The name of what opens a brace at an offset. A macro such as `TEST(a, b)` has none."""
+    body = cpp.at(opening)
+    if body and body.classes:
+        return body.classes[-1].loc.text.partition("<")[0]
+    if body and body.owner and body.owner[0]:
+        return body.owner[0][-1]
+    name = body.function.name if body and body.function else ""
+    return "" if name.isupper() else name
 
 
-def conditions(code: bytes, block: FunctionOrClass) -> Iterator[tuple[int, int]]:
-    """The spans in a block that choose between two ways."""
-    for found in _CONDITION.finditer(code, block.start, block.end):
-        start, end = found.span()
-        if found[0].endswith(b"("):
-            yield start, closing(code, end - 1)
-        elif found[0] == b"?":
-            yield max(code.rfind(edge, block.start, start) for edge in (b";", b"{", b"}")) + 1, end
-        else:
-            yield start, end
+def is_tested(word: Location) -> bool:
+    """Whether a word helps to choose between two ways: in a condition, or after `case`."""
+    outer = word.parent
+    while outer:
+        test = outer.field("value" if outer.kind == "case_statement" else "condition")
+        if test and test.start <= word.start < test.end:
+            return True
+        outer = outer.parent
+    return False
+
+
+def callee(argument: Location) -> str:
+    """The function, as it is written, of the innermost call around a place."""
+    call = argument.enclosing("call_expression")
+    function = call.field("function") if call else None
+    return function.text if function else ""

@@ -3,26 +3,27 @@
 It goes by names: a caller is a function or class that mentions the one which holds the call.
 """
 
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from cudnncompat.commands.report.blocks import FunctionOrClass, blocks, conditions
+from cudnncompat.commands.report.blocks import FunctionOrClass, bodies, callee, is_tested, name_at
 from cudnncompat.commands.survey import FileLine, Survey, tests_around
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.source_text import is_declared_at
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import api_table
 from cudnncompat.packs.pack import Pack, is_flag, matches, stem
 from cudnncompat.packs.policy import Support
+from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.project.paths import display, is_unit
 from cudnncompat.project.project import Project
-from cudnncompat.text import find_word
+from cudnncompat.text import find_word, words_in
 
 # A name that more files mention is too common to tell a caller by.
 _MOST_CALLERS = 12
-_NAME = re.compile(rb"[A-Za-z_]\w*")
 
 
 class Switch(NamedTuple):
@@ -53,15 +54,18 @@ class _File:
     def __init__(self, path: str, tree: Tree, project: Project) -> None:
         self.path = path
         self.tree = tree
+        self.cpp = cpp_file(project, path)
         self._project = project
 
     @cached_property
-    def blocks(self) -> list[FunctionOrClass]:
-        return blocks(self.tree, self._project.macros)
+    def _bodies(self) -> list[tuple[int, int, int]]:
+        return bodies(self.tree, self._project.macros)
 
     def holding(self, offsets: list[int]) -> list[FunctionOrClass]:
         return [
-            block for block in self.blocks if any(block.start <= at < block.end for at in offsets)
+            FunctionOrClass(name_at(self.cpp, opening), start, end)
+            for start, opening, end in self._bodies
+            if any(start <= at < end for at in offsets)
         ]
 
     def mentions(self, names: set[str]) -> list[int]:
@@ -82,22 +86,17 @@ class Mapper:
         self._patterns = tuple(glob for family in pack.families for glob in family.flags)
         stated = (survey.context.settings.libraries.get(pack.name) or Support(pack)).present_if
         flags = {flag.name for flag in survey.flags(pack)}
-        flags.update(re.findall(r"\b(?!defined\b)[A-Za-z_]\w*", " ".join(stated or ())))
+        flags.update(filter(is_name, set(words(" ".join(stated or ()))) - {"defined"}))
         self._flags = self._project.macros.built_on(flags)
         self._entry_guards: dict[str, _Guard | None] = {}
 
     def uses(self) -> Iterator[FileUse]:
-        stems = "|".join(re.escape(stem(glob)) for glob in self._api)
-        call = re.compile(rb"\b((?:%s)\w*)\s*\(" % stems.encode())
+        stems = [stem(glob).encode() for glob in self._api]
         found = {}
-        for path in self._survey.files if self._api else ():
-            if re.search(stems.encode(), self._project.data(path)) and (file := self._file(path)):
-                text = file.tree.without_text
-                calls = [
-                    match.start() for match in call.finditer(text) if self._is_call(match, text)
-                ]
-                if calls:
-                    found[file] = calls
+        for path in self._survey.files:
+            is_candidate = any(start in self._project.data(path) for start in stems)
+            if is_candidate and (file := self._file(path)) and (calls := self._calls(file)):
+                found[file] = calls
         holders = {file: file.holding(calls) for file, calls in found.items()}
         mentioning = self._mentioning({block.name for held in holders.values() for block in held})
         for file, calls in found.items():
@@ -110,23 +109,29 @@ class Mapper:
         tree = self._project.readable_tree(path)
         return _File(path, tree, self._project) if tree else None
 
-    def _is_call(self, found: re.Match[bytes], text: bytes) -> bool:
-        name = found[1].decode()
+    def _calls(self, file: _File) -> list[int]:
+        """Where a file calls the library. The declaration of a stub or a shim is no call."""
+        text, code = file.tree.without_text, file.tree.code
+        stems = tuple(map(stem, self._api))
+        names = (name for name in words_in(text) if name.startswith(stems))
+        return sorted(
+            at
+            for name in filter(self._is_function, names)
+            for at in find_word(text, name)
+            if text[at + len(name) : at + len(name) + 80].lstrip().startswith(b"(")
+            and not is_declared_at(code if code[at] == text[at] else text, at, at + len(name))
+        )
+
+    def _is_function(self, name: str) -> bool:
         if self._pack.api_table:
-            if api_table(self._pack).kinds.get(name) != "function":
-                return False
-        elif not matches(name, self._api):
-            return False
-        # After a type, it is the declaration of a stub or a shim.
-        before = re.search(rb"(\w+)[ \t*]+$", text[max(found.start() - 80, 0) : found.start()])
-        return not before or before[1] in (b"return", b"else")
+            return api_table(self._pack).kinds.get(name) == "function"
+        return matches(name, self._api)
 
     def _mentioning(self, names: set[str]) -> dict[str, list[str]]:
-        wanted = {name.encode() for name in names}
         found: dict[str, list[str]] = {}
-        for path in self._survey.files if wanted else ():
-            for name in wanted.intersection(_NAME.findall(self._project.data(path))):
-                found.setdefault(name.decode(), []).append(path)
+        for path in self._survey.files if names else ():
+            for name in names & self._project.words(path):
+                found.setdefault(name, []).append(path)
         return {name: paths for name, paths in found.items() if len(paths) <= _MOST_CALLERS}
 
     def _use(
@@ -194,21 +199,19 @@ class Mapper:
         def fits(name: str, globs: tuple[str, ...]) -> bool:
             return any(fnmatchcase(name.lower(), glob.lower()) for glob in globs)
 
-        for block in places:
-            for start, end in conditions(tree.code, block):
-                for word in _NAME.finditer(tree.code, start, end):
-                    # A name in capitals is a macro, which only a rebuild can change.
-                    if not word[0].isupper() and fits(name := word[0].decode(), switches.names):
-                        yield Switch(
-                            name, "parameter", self._survey.line_at(file.path, word.start())
-                        )
+        for _, start, end in places:
+            # A name in capitals is a macro, which only a rebuild can change.
+            names = (name for name in words_in(tree.code[start:end]) if not name.isupper())
+            for name in sorted(name for name in names if fits(name, switches.names)):
+                for at in find_word(tree.code, name, start, end):
+                    if (word := file.cpp.at(at)) and is_tested(word):
+                        yield Switch(name, "parameter", self._survey.line_at(file.path, at))
         for start, end in tree.literals if places else ():
-            text = tree.data[start:end].strip(b'"')
-            reads = re.search(
-                rb"(?i)env\w*(?:<[^<>]*>)?\s*\(\s*$", tree.code[max(start - 80, 0) : start]
-            )
-            if reads and _NAME.fullmatch(text) and fits(text.decode(), switches.environment):
-                yield Switch(text.decode(), "environment", self._survey.line_at(file.path, start))
+            name = tree.data[start:end].strip(b'"').decode("latin-1")
+            if name.isidentifier() and fits(name, switches.environment):
+                literal = file.cpp.at(start)
+                if literal and "env" in callee(literal).lower():
+                    yield Switch(name, "environment", self._survey.line_at(file.path, start))
 
 
 def _has_code(tree: Tree, arm: Arm) -> bool:
