@@ -12,6 +12,11 @@ def spaced(data: bytes) -> bytes:
     return data.translate(_SPACED)
 
 
+def is_in_word(byte: bytes) -> bool:
+    """Whether one byte can be part of a name. An empty slice cannot."""
+    return byte not in NOT_IN_WORDS
+
+
 def words_in(data: bytes) -> set[str]:
     """Each as Latin-1, like a token."""
     if data.isascii():

@@ -40,7 +40,7 @@ def digest_of(data: bytes) -> str:
 
 
 def stamp_of(path: str) -> str:
-    """Empty if the status proves nothing. Windows has no time that a program cannot set back."""
+    """A file's size, times and inode. Empty if they prove nothing, as on Windows."""
     try:
         status = os.stat(path)
     except OSError:
@@ -122,7 +122,7 @@ class Cache:
 
 
 def _checksum(text: bytes) -> bytes:
-    """It also covers the tool, so the entries of any other version count as corrupt."""
+    """A checksum of some text and of the tool, so another version's entries count as corrupt."""
     from zlib import crc32
 
     return b"%d %d\n" % (_tool_checksum(), crc32(text))
@@ -130,7 +130,7 @@ def _checksum(text: bytes) -> bytes:
 
 @cache
 def _tool_checksum() -> int:
-    """Of the code, and not only of its version number: pre-commit can install any commit."""
+    """A checksum of our code. The version is not enough: pre-commit can install any commit."""
     from zlib import crc32
 
     checksum = crc32(sys.version.encode())

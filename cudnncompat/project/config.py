@@ -134,10 +134,12 @@ class Settings:
         }
         for support in self._named.values():
             self.packs.replace(support.pack)
-        hip = layers.within("cuda").having("hip")
-        self.hip: bool | tuple[str, ...] | None = hip.values.get("hip")
+        self._port = port = next((s.pack.port for s in self._named.values() if s.pack.port), None)
+        key = port.key if port else ""
+        hip = layers.within(port.owner).having(key) if port else Table({}, "")
+        self.hip: bool | tuple[str, ...] | None = hip.values.get(key)
         if isinstance(self.hip, list):
-            self.hip = hip.strings("hip") or False
+            self.hip = hip.strings(key) or False
         self._hip = PathPatterns(hip.path, self.hip if type(self.hip) is tuple else (), self._cwd)
         msvc = layers.within("msvc").having("never-builds")
         self._never_builds = PathPatterns(msvc.path, msvc.strings("never-builds"), self._cwd)
@@ -222,8 +224,8 @@ class Settings:
             if support.stated
         }
         changes = {name: _weakest(supports) for name, supports in stated.items()}
-        if "cuda" in changes and any(each.hip != self.hip for each in every):
-            changes["cuda"]["hip"] = any(each.hip for each in every) or None
+        if (port := self._port) and any(each.hip != self.hip for each in every):
+            changes.setdefault(port.owner, {})[port.key] = any(each.hip for each in every) or None
         shared = self.changed(changes)
         for name, supports in stated.items():
             versions = VersionSet.union(span for one in supports for span in one.versions.ranges)

@@ -66,7 +66,7 @@ class PathPatterns:
 
 
 def _as_gitignore(line: str) -> str:
-    """People also write paths as `./src` and `src\\kernels`, which git would match with nothing."""
+    """Respells `./src` and `src\\kernels`, which git would match with nothing."""
     if "\\" in line:
         line = re.sub(r"\\(?=\w|$)", "/", line)
     return line.replace("./", "/", 1) if line.startswith(("./", "!./")) else line

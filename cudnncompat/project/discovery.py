@@ -48,7 +48,7 @@ def checkout_of(folder: str) -> str | None:
 
 
 def git_environment() -> dict[str, str]:
-    """Less a hook's variables, which describe the repository that ran it. That may be another."""
+    """The environment for git, less a hook's variables, which may describe another repository."""
     located = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     return {key: value for key, value in os.environ.items() if key not in located}
 
@@ -63,7 +63,7 @@ def list_project(root: str) -> Listing:
 
 
 def _ask_git(root: str) -> Listing | None:
-    """Only git knows which ignored files are tracked all the same."""
+    """Lists a checkout with git, which alone knows the ignored files that are tracked anyway."""
     prefix = inside(root)
     with _ls_files(root, "--stage") as index, _ls_files(root, "-o", "--exclude-standard") as others:
         tracked = os.fsdecode(index.communicate()[0]).split("\0")[:-1]
@@ -94,7 +94,7 @@ def _ask_git(root: str) -> Listing | None:
 
 
 def _is_link(folder: str) -> bool:
-    """`islink` is quicker, but does not see a Windows junction."""
+    """Whether a folder is a link or a Windows junction, which `islink` does not see."""
     return absolute(folder) != folder if sys.platform == "win32" else os.path.islink(folder)
 
 
@@ -119,7 +119,7 @@ def _ls_files(root: str, *options: str) -> "Popen[bytes]":
 
 
 def walk(root: str) -> Listing:
-    """Without git. A symlink is never followed: what it names is listed by itself or is outside."""
+    """Lists a folder without git. Links are never followed."""
     listing, links = Listing([], [], [], {}), []
     pending: list[tuple[str, tuple[tuple[int, Patterns], ...]]] = [(root, ())]
     while pending:

@@ -28,7 +28,7 @@ class TreeEntry(NamedTuple):
 
 
 class Change(NamedTuple):
-    """`old` is None for a new file, and `name` for a deleted one."""
+    """A changed file. `old` is None for a new one, and `name` for a deleted one."""
 
     old: TreeEntry | None
     name: str | None

@@ -194,7 +194,7 @@ class IncludeGraph:
 
     def reaching(self, paths: Iterable[str]) -> frozenset[str]:
         """Some files, and all whose inclusion may bring one of them in."""
-        return _spread(paths, self.includers)
+        return frozenset(_spread(paths, self.includers))
 
     def closure(self, path: str) -> frozenset[str]:
         """A file, and all that it may bring in."""
@@ -202,7 +202,13 @@ class IncludeGraph:
 
     def brought_in(self, paths: Iterable[str]) -> frozenset[str]:
         """Some files, and all that they may bring in."""
-        return _spread(paths, self.includes)
+        return frozenset(self.walk(paths))
+
+    def walk(
+        self, paths: Iterable[str], enter: Callable[[str], bool] | None = None
+    ) -> Iterator[str]:
+        """As `brought_in`, but nearest first, and only through the files that `enter` accepts."""
+        return _spread(paths, self.includes, enter)
 
     def include_each_other(self, one: str, other: str) -> bool:
         return self._cycles.get(one, one) == self._cycles.get(other, other)
@@ -221,11 +227,8 @@ class IncludeGraph:
                 stack.append((target, iter(self.includes.get(target, ()))))
         leaders: dict[str, str] = {}
         for leader in reversed(finished[:-1]):
-            pending = [leader]
-            for path in pending:
-                if path not in leaders:
-                    leaders[path] = leader
-                    pending += self.includers.get(path, ())
+            members = _spread([leader], self.includers, lambda path: path not in leaders)
+            leaders.update(dict.fromkeys(members, leader))
         return leaders
 
     def meet(self, one: str, other: str) -> bool:
@@ -233,13 +236,17 @@ class IncludeGraph:
         return not self.ancestors(one).isdisjoint(self.ancestors(other))
 
 
-def _spread(paths: Iterable[str], edges: dict[str, list[str]]) -> frozenset[str]:
-    seen = set(paths)
-    frontier = seen
+def _spread(
+    paths: Iterable[str], edges: dict[str, list[str]], enter: Callable[[str], bool] | None = None
+) -> Iterator[str]:
+    """The one walk over includes: breadth first, so that a search can stop at a near file."""
+    frontier = set(filter(enter, paths))
+    seen = set(frontier)
     while frontier:
-        frontier = {target for path in frontier for target in edges.get(path, ())} - seen
-        seen |= frontier
-    return frozenset(seen)
+        yield from frontier
+        targets = {target for path in frontier for target in edges.get(path, ())} - seen
+        seen |= targets
+        frontier = set(filter(enter, targets)) if enter else targets
 
 
 def _nearest(folder: str, fits: tuple[str, ...]) -> tuple[str, ...]:

@@ -13,12 +13,13 @@ from cudnncompat.project.config_files import Layers
 from cudnncompat.project.options import Options
 
 LIBRARY_KEYS = ("versions", "required", "present-if", "getters", "variables", "macros")
-FURTHER_KEYS = {"cuda": ("hip",), "msvc": ("never-builds",)}
+FURTHER_KEYS = {"msvc": ("never-builds",)}
 
 
 def library_keys(pack: Pack) -> tuple[str, ...]:
     compiler = ("compiler",) if any(family.compiler_name for family in pack.families) else ()
-    return (*LIBRARY_KEYS, *compiler, *FURTHER_KEYS.get(pack.name, ()))
+    port = (pack.port.key,) if pack.port and pack.port.owner == pack.name else ()
+    return (*LIBRARY_KEYS, *compiler, *port, *FURTHER_KEYS.get(pack.name, ()))
 
 
 def support_from(layers: Layers, pack: Pack, options: Options) -> Support:
@@ -26,8 +27,9 @@ def support_from(layers: Layers, pack: Pack, options: Options) -> Support:
         if "assume" in table.values:
             raise table.fail("'assume' belongs at the top of the file, above the first table")
         table.allow(library_keys(pack))
-        if not isinstance(table.values.get("hip"), bool | list | None):
-            raise table.fail("'hip' must be false, true, or a list of the files built for HIP")
+        if pack.port and not isinstance(table.values.get(pack.port.key), bool | list | None):
+            files = f"a list of the files built for {pack.port.title}"
+            raise table.fail(f"'{pack.port.key}' must be false, true, or {files}")
     compiler, macros = layers.having("compiler"), layers.having("macros").table("macros")
     support = Support(
         _with_macros(_with_compiler(pack, compiler), macros),
@@ -96,7 +98,7 @@ def _from_floor(pack: Pack, floor: Version) -> Pack:
 
 
 def _with_compiler(pack: Pack, table: Table) -> Pack:
-    """With no other compiler, that one's macros are there wherever such code is compiled."""
+    """Applies the `compiler` key: its macros are then defined wherever such code is compiled."""
     if not (name := table.get("compiler", str, "").lower()):
         return pack
     known = [family.compiler_name for family in pack.families if family.compiler_name]

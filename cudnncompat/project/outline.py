@@ -41,8 +41,15 @@ def outline(data: bytes) -> str:
     return "\n" + text.decode("utf-8", "surrogateescape")
 
 
+def template_outline(data: bytes) -> str:
+    """The outline of a file such as `config.h.in`, with each line that may become a `#define`."""
+    for keyword in (b"cmakedefine01", b"cmakedefine", b"mesondefine", b"undef"):
+        data = data.replace(keyword, b"define")
+    return outline(data)
+
+
 def _lexed(data: bytes) -> bytes | None:
-    """For a directive that goes on through a comment, or past a backslash and a blank."""
+    """Outlines with the exact lexer, for `%:` and for oddly continued directives."""
     try:
         tree = Tree(data)
     except SourceError:

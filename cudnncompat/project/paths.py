@@ -25,6 +25,11 @@ def is_cpp(path: str) -> bool:
     return extension(path) in CPP_EXTENSIONS
 
 
+def is_template(path: str) -> bool:
+    """Whether a build may make a C++ file from it, as from `config.h.in`."""
+    return not is_cpp(path) and is_cpp(path.rpartition(".")[0])
+
+
 def file_name(path: str) -> str:
     return path.rpartition("/")[2]
 

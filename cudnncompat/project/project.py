@@ -16,8 +16,8 @@ from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.discovery import Listing
 from cudnncompat.project.graph import IncludeGraph
 from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.project.outline import CONDITION, NAME, outline
-from cudnncompat.project.paths import absolute, inside, is_build_file, is_cpp
+from cudnncompat.project.outline import CONDITION, NAME, outline, template_outline
+from cudnncompat.project.paths import absolute, inside, is_build_file, is_cpp, is_template
 from cudnncompat.source import Source, data_of, read_bytes
 from cudnncompat.text import words_in
 
@@ -102,7 +102,7 @@ class Project:
         return read_bytes(path)
 
     def data(self, path: str) -> bytes:
-        """For a quick search of many files. An unreadable one is empty."""
+        """A file's text, for a quick search of many files. An unreadable one is empty."""
         if path in self._sources:
             return self._sources[path].data
         try:
@@ -112,7 +112,7 @@ class Project:
             return b""
 
     def _searched(self, path: str) -> bytes:
-        """Several rules search each file in turn, so the latest are kept. Threads may race here."""
+        """Reads a file, and keeps the latest for the next rule. Threads may race here."""
         raw = self._recent.get(path)
         if raw is None:
             try:
@@ -151,7 +151,7 @@ class Project:
         return tree
 
     def readable_tree(self, path: str) -> Tree | None:
-        """For a file that is only consulted: its faults are reported when it is checked itself."""
+        """A file's directives, or None. Its faults are reported when it is checked itself."""
         with suppress(SourceError):
             return self.tree(path)
         return None
@@ -212,7 +212,7 @@ class Project:
 
     @property
     def outlines(self) -> dict[str, str]:
-        """Of the project's C++ files, and of every other header that they are seen to include."""
+        """The outline of each C++ file, and of every other header that they are seen to include."""
         return self._indexed[0]
 
     @property
@@ -222,6 +222,16 @@ class Project:
     @cached_property
     def macros(self) -> MacroIndex:
         return MacroIndex(self.outlines)
+
+    @cached_property
+    def templates(self) -> list[str]:
+        """The files from which a build makes C++ files, such as `config.h.in`."""
+        return [path for path in self.listing.others if is_template(path)]
+
+    @cached_property
+    def template_macros(self) -> MacroIndex:
+        """The macros that the templates set. Their bodies may hold placeholders."""
+        return MacroIndex({path: template_outline(self.data(path)) for path in self.templates})
 
     def naming(self, name: str) -> frozenset[str]:
         """The files with a directive that may mention a name."""

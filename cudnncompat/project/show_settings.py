@@ -10,7 +10,7 @@ _Rows = Iterable[tuple[str, str | Sequence[str] | None]]
 
 
 def show_settings(settings: Settings, path: str, rules: Sequence[str], cwd: str) -> str:
-    """`rules` are those that run on the file."""
+    """The text of `--show-settings` for one file, on which `rules` run."""
     files = [display(file, cwd) for file in settings.files]
     sections = {
         f"Settings for {display(path, cwd)}": [

@@ -58,7 +58,7 @@ class Atoms:
         return self._over_meanings(node, at)
 
     def _exactly(self, node: Node, at: int) -> Truth | None:
-        """Another file can use the answer only if no part of it is an unknown of this one."""
+        """An atom's truth, or None if part of it is unknown, so that no other file can use it."""
         solved = all(self.model.solve(resolved) for _, resolved in self.resolutions(node, at))
         return self._over_meanings(node, at) if solved else None
 
@@ -170,7 +170,7 @@ class Atoms:
 
 @memoized
 def _known_truths(model: ProjectModel) -> dict[object, Truth | None]:
-    """For atoms of version macros alone, whose answers all files share."""
+    """The answers that all files share: those for atoms of version macros alone."""
     return {}
 
 

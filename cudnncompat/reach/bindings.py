@@ -58,13 +58,16 @@ class Bindings:
     @memoized
     def elsewhere(self, header: VersionHeader) -> dict[str, list[Definition | None]]:
         """The stand-ins from the build and other files that reach this one; None is `#undef`."""
+        project = self.model.project
         found: dict[str, list[Definition | None]] = {}
         for name, site in header.changes_elsewhere(self.file.path):
             other = self.file.consult(site.path) if self.file.deep else None
             if not other or not _is_dead(other, header, name):
                 found.setdefault(name, []).append(site.definition)
         for name in header.macros:
-            for value in passed_values(self.model.project, name):
+            made = (site.definition for site in project.template_macros.sites(name))
+            values = ["".join(definition.body) for definition in made if definition]
+            for value in (*passed_values(project, name), *values):
                 # A macro that is defined as itself stays an unknown.
                 body = value if value.isdecimal() else name
                 found.setdefault(name, []).append(Definition.read(name, " " + body))

@@ -52,9 +52,6 @@ class VersionHeader:
         self._stub_names = {base_name("<" + path).lower() for path in named & stubs}
         # A copy of the library's own header is the library, not a stand-in for it.
         self._vendored = named - stubs
-        # What `may_define` has learnt about whole files.
-        self._defining = set(self._vendored)
-        self._silent: set[str] = set()
         self._changes = [(name, site) for name, site in sites if site.path not in self._vendored]
 
     def _is_stub_value(self, name: str, site: Site) -> bool:
@@ -126,32 +123,27 @@ class VersionHeader:
 
     def may_define(self, includer: str, spellings: list[str]) -> bool:
         """Whether any of these includes could define the macros, an unreadable header included."""
-        pending: list[tuple[str, str, str | None]] = [
-            (includer, spelt, None) for spelt in spellings
-        ]
-        # Each file that the search has entered, with the one that led to it.
-        led_by: dict[str, str | None] = {}
-        for path, spelling, entered in pending:
-            found = self.graph.resolve(path, spelling)
-            known = is_standard(spelling) or spelling[1:] in self.family.not_included_by
-            if (
-                not (found or known)
-                or self.is_header(path, spelling)
-                or any(map(self._defines, found))
-            ):
-                while entered:
-                    self._defining.add(entered)
-                    entered = led_by[entered]
-                return True
-            for other in found:
-                if other not in led_by and other not in self._silent:
-                    led_by[other] = entered
-                    pending += [(other, inner, other) for inner in self.graph.spellings[other]]
-        self._silent.update(led_by)
-        return False
+        if any(self._may_be_header(includer, spelling) for spelling in spellings):
+            return True
+        targets = (
+            path for spelling in spellings for path in self.graph.resolve(includer, spelling)
+        )
+        return any(map(self._may_lead_to_header, targets))
 
-    def _defines(self, path: str) -> bool:
-        return path in self._defining or path in self.project.unreadable
+    def _may_be_header(self, includer: str, spelling: str) -> bool:
+        is_harmless = is_standard(spelling) or spelling[1:] in self.family.not_included_by
+        is_unknown = not (is_harmless or self.graph.resolve(includer, spelling))
+        return is_unknown or self.is_header(includer, spelling)
+
+    @memoized
+    def _may_lead_to_header(self, path: str) -> bool:
+        return path in self.leading or any(map(self._may_define_itself, self.graph.walk([path])))
+
+    @memoized
+    def _may_define_itself(self, path: str) -> bool:
+        if path in self._vendored or path in self.project.unreadable:
+            return True
+        return any(self._may_be_header(path, spelling) for spelling in self.graph.spellings[path])
 
     def changes_elsewhere(self, path: str) -> list[tuple[str, Site]]:
         """Other files' `#define`s and `#undef`s of the macros that can reach a file.

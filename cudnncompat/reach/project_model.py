@@ -1,9 +1,8 @@
 """`ProjectModel`: what all decisions about one project under one policy share."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
+from itertools import count, product
 
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Macro, Port, is_flag
@@ -19,8 +18,7 @@ from cudnncompat.reach.ports import first_sign, may_be_passed
 from cudnncompat.solver.arithmetic import Overflow
 from cudnncompat.solver.library import Library, solve_versions
 from cudnncompat.solver.space import FALSE, Formula, Space, Variable, WorkLimit
-
-_POPPED = re.compile(r"#popped pop_macro(.*)")
+from cudnncompat.text import find_word
 
 
 class ProjectModel:
@@ -118,14 +116,14 @@ class ProjectModel:
     def popped(self) -> frozenset[str]:
         """The macros that a `_Pragma` may restore. Code can do that anywhere, unseen."""
         project = self.project
-        texts = (text for text in project.outlines.values() if "#popped " in text)
-        arguments = [argument for text in texts for argument in _POPPED.findall(text)]
+        texts = (text.split("#popped pop_macro")[1:] for text in project.outlines.values())
+        arguments = [rest.partition("\n")[0] for rests in texts for rest in rests]
         if not all('"' in argument for argument in arguments):
             # The name is a macro's parameter, so it stands where that macro is called.
-            poppers = self._poppers()
-            call = re.compile(rb"\b(?:%s)\s*\(([^)]*)" % "|".join(poppers).encode())
-            for path in project.outlines if poppers else ():
-                arguments += [text.decode("latin-1") for text in call.findall(project.data(path))]
+            for popper, path in product(self._poppers(), project.outlines):
+                data = project.data(path)
+                calls = (data[at : data.find(b")", at)] for at in find_word(data, popper))
+                arguments += [call.partition(b"(")[2].decode("latin-1") for call in calls]
         return frozenset(name for argument in arguments for name in NAME.findall(argument))
 
     def _poppers(self) -> set[str]:

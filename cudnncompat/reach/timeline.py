@@ -32,7 +32,7 @@ class Timeline:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Of `tree.includes`, as the include graph has them."""
+        """How each of `tree.includes` names its header, in the include graph's form."""
         return [_spelling(include) for include in self.tree.includes]
 
     def targets(self, index: int) -> tuple[str, ...]:

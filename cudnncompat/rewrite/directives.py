@@ -12,6 +12,7 @@ from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Arm, Chain, Directive, Tree
 from cudnncompat.rewrite.endif_comments import update_comments
 from cudnncompat.rewrite.prose import start_with_comment
+from cudnncompat.text import is_in_word, spaced
 
 _JOINERS = ("&&", "||", "and", "or", ":", ")")
 _BLANK_LINE = re.compile(rb"[ \t]*(?:\r\n?|\n)")
@@ -74,7 +75,7 @@ def add_emptied(
 
 
 def rewrite_chain(tree: Tree, chain: Chain, plan: Plan) -> list[Splice] | None:
-    """None if the directives cannot go without changing how the code around them expands."""
+    """The splices that carry out a plan. None if they could change how nearby code expands."""
     arms = plan.remaining(chain)
     if not arms or arms[0] is plan.certain or arms[0].directive.name == "else":
         edges = [arms[0].directive.end, arms[0].closer.start] if arms else []
@@ -109,7 +110,7 @@ def replace_with_defined(
     directive, name = arm.directive, macro.encode()
     tokens = directive.tokens
     start, end = tokens[first].start, tokens[last - 1].end
-    space = b" " if _is_word(tree.data[start - 1 : start]) else b""
+    space = b" " if is_in_word(tree.data[start - 1 : start]) else b""
     test = Splice(start, end, b"%s%sdefined(%s)" % (space, b"" if wanted else b"!", name))
     conditions: dict[Arm, bytes | None] = dict.fromkeys(arm.chain.arms)
     conditions[arm] = condition_text(tree, directive, [test])
@@ -129,10 +130,6 @@ def condition_text(tree: Tree, directive: Directive, splices: Sequence[Splice]) 
     return edit.apply(tree.data[start:end], inner)
 
 
-def _is_word(byte: bytes) -> bool:
-    return byte.isalnum() or byte == b"_"
-
-
 def _trim(tree: Tree, directive: Directive, kept: Sequence[int]) -> list[Splice]:
     """Remove the other tokens, each run with the blank on the side where its operand was joined."""
     tokens, comments = directive.tokens, directive.comments
@@ -149,7 +146,7 @@ def _trim(tree: Tree, directive: Directive, kept: Sequence[int]) -> list[Splice]
             wrap = _SPLICE.search(tree.data, tokens[after - 1].end, end)
             if wrap and before >= 0 and not _SPLICE.search(tree.data, tokens[before].end, start):
                 end = wrap.start()
-        joined = _is_word(tree.data[start - 1 : start]) and _is_word(tree.data[end : end + 1])
+        joined = is_in_word(tree.data[start - 1 : start]) and is_in_word(tree.data[end : end + 1])
         glued = tree.data[start - 1 : start] == b"f" and before < 0
         splices.append(Splice(start, end, b" " if joined or glued else b""))
     return _on_one_line(tree, directive, splices) or splices
@@ -211,5 +208,6 @@ def _joins_a_call(tree: Tree, start: int, end: int) -> bool:
     if not before:
         # What comes before is behind another directive, which the same pass may remove.
         return index > 0
-    word = re.search(rb"[\w$\x80-\xff]+\Z", before[-16:])
-    return word[0] not in _NEVER_CALLED if word else before.endswith(b")")
+    if is_in_word(before[-1:]):
+        return spaced(before[-16:]).split()[-1] not in _NEVER_CALLED
+    return before.endswith(b")")

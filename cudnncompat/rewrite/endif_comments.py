@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 
 from cudnncompat.edit import Splice
 from cudnncompat.preprocessor.lexer import SPLICE
-from cudnncompat.preprocessor.tokens import Token, is_comment, is_name, tokenize
+from cudnncompat.preprocessor.macros import arguments_of
+from cudnncompat.preprocessor.tokens import Token, Words, is_name, texts, tokenize
 from cudnncompat.preprocessor.tree import Arm, Chain, Directive, Tree
 
 _LEAD = re.compile(rb"/[/*][/*]?\s*(?:(?:#\s*|end\s*|end of )?(?:el)?if(n?def)?\b\s*)?")
@@ -16,7 +16,10 @@ _WORDS = ("defined", "and", "or", "not")
 def update_comments(
     tree: Tree, chain: Chain, arms: Sequence[Arm], conditions: Mapping[Arm, bytes | None]
 ) -> list[Splice]:
-    """`arms` remain. `conditions` has those that keep a test, with its new text if that changed."""
+    """The splices that update the comments of a chain in which `arms` remain.
+
+    `conditions` has the arms that keep a test, each with its new text if that changed.
+    """
     lines = [arm.directive for arm in arms if arm.directive.name == "else"] + [chain.endif]
     splices = []
     for directive in lines:
@@ -24,10 +27,6 @@ def update_comments(
             if splice := _update(tree, chain, directive, comment, conditions):
                 splices.append(splice)
     return splices
-
-
-def _texts(data: bytes, start: int, end: int) -> list[str]:
-    return [token.text for token in tokenize(data, start, end) if not is_comment(token.text)]
 
 
 def _plain(tree: Tree, arm: Arm, text: bytes | None) -> bytes:
@@ -53,13 +52,13 @@ def _update(
         return None
     end = comment.end - 2 if comment.text.startswith("/*") else comment.end
     tokens = tokenize(data, lead.end(), max(end, lead.end()))
-    said = [token.text for token in tokens]
+    said = tuple(token.text for token in tokens)
     names = {word for word in said if is_name(word) and word not in _WORDS}
     if not names or not names <= chain.names:
         return None
     # The arm that it repeats: word for word if there is one, else the first with all its names.
     bare = _unwrapped(said)
-    exact = [a for a in chain.arms if _unwrapped(list(a.directive.condition))[0] == bare[0]]
+    exact = [a for a in chain.arms if _unwrapped(a.directive.condition)[0] == bare[0]]
     repeated = next(iter(exact), None) or next(
         (a for a in (*conditions, *chain.arms) if names <= a.directive.names), None
     )
@@ -71,34 +70,37 @@ def _update(
         return None
     first, last = tokens[0].start, tokens[-1].end
     if exact and not lead[1]:
-        own = list(repeated.directive.condition)
+        own = repeated.directive.condition
         for index in range(len(said) - len(own) + 1):
             if said[index : index + len(own)] == own:
-                negated = said[:index] == ["!"]
+                negated = said[:index] == ("!",)
                 text = b"(%s)" % new if negated and not _is_primary(new) else new
                 return Splice(tokens[index].start, tokens[index + len(own) - 1].end, text)
-    opposite = bare[1] != _unwrapped(list(repeated.directive.condition))[1] if exact else False
+    opposite = bare[1] != _unwrapped(repeated.directive.condition)[1] if exact else False
     if opposite or (not exact and directive.name == "else"):
         new = b"!" + (new if _is_primary(new) else b"(%s)" % new)
     return Splice(lead.start(1) if lead[1] else first, last, b" " + new if lead[1] else new)
 
 
-def _still_holds(said: list[str], new: bytes) -> bool:
+def _still_holds(said: Words, new: bytes) -> bool:
     """Whether a loose repetition names nothing that the condition has lost."""
-    left = set(_texts(new, 0, len(new)))
+    left = set(texts(new))
     return all(word in left for word in said if word[0].isalnum() or word[0] == "_")
 
 
 def _is_primary(text: bytes) -> bool:
-    return bool(re.fullmatch(rb"\w+|defined\s*\(\s*\w+\s*\)|\([^()]*\)", text))
+    """Whether `!` can stand before a condition: a word, `defined(NAME)` or one in parentheses."""
+    tokens = texts(text)
+    return len(tokens) == 1 or _is_enclosed(tokens[tokens[:1] == ("defined",) :])
 
 
-def _unwrapped(tokens: list[str]) -> tuple[list[str], bool]:
+def _is_enclosed(tokens: Words) -> bool:
+    return tokens[-1:] == (")",) and arguments_of((*tokens, ")"), 0)[1] == len(tokens)
+
+
+def _unwrapped(tokens: Words) -> tuple[Words, bool]:
     """Without the parentheses and `!` around the whole, and whether that negated it."""
     negated = False
-    while True:
-        start = tokens[:1] == ["!"]
-        depths = list(accumulate((text == "(") - (text == ")") for text in tokens[start:]))
-        if len(depths) < 2 or depths[-1] or min(depths[:-1]) < 1:
-            return tokens, negated
+    while _is_enclosed(tokens[(start := tokens[:1] == ("!",)) :]):
         tokens, negated = tokens[start + 1 : -1], negated ^ start
+    return tokens, negated

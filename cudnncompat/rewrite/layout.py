@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Decided, Decision, Test
 from cudnncompat.edit import Splice
+from cudnncompat.text import is_in_word
 
 Span = tuple[int, int]
 SIDE_EFFECT = "the rest of the condition may have a side effect, or give it its value"
@@ -47,7 +48,7 @@ class Text:
         return max(start, self.data.rfind(b"\r", start, at) + 1)
 
     def line_end(self, at: int) -> int:
-        """Past the line ending."""
+        """The offset just past the line ending."""
         found = re.compile(rb"\r\n?|\n").search(self.data, at)
         return found.end() if found else len(self.data)
 
@@ -81,9 +82,9 @@ class Text:
                 gap = b"  " if text or data[start - 1] not in b" \t" else b""
                 text += gap + comment + self.newline + self.indent(end)
         before, after = data[max(start - 1, 0) : start], data[end : end + 1]
-        if _is_word(before) and _is_word(text[:1] or after):
+        if is_in_word(before) and is_in_word(text[:1] or after):
             text = b" " + text
-        return Splice(start, end, text + b" " * (_is_word(text[-1:]) and _is_word(after)))
+        return Splice(start, end, text + b" " * (is_in_word(text[-1:]) and is_in_word(after)))
 
     def remove_lines(self, start: int, end: int) -> Splice:
         """The lines of a span. Of two runs of blank lines that would meet, the longer stays."""
@@ -112,7 +113,7 @@ class Text:
         return Outcome(decision.decided, "keep the value that is always chosen", splices, gone)
 
     def simplify(self, decision: Decision, is_loose: bool) -> Iterator[Outcome]:
-        """`is_loose` is that the condition needs no parentheses where it stands."""
+        """Cuts a condition's decided operands. `is_loose` says that it needs no parentheses."""
         root = decision.root
         if decision.stuck:
             yield Outcome(decision.stuck, obstacle=SIDE_EFFECT)
@@ -136,7 +137,7 @@ class Text:
     def _cut(
         self, test: Test, dropped: list[Test], splices: list[Splice], above: str | None
     ) -> None:
-        """`above` is the operator that the test is an operand of."""
+        """Adds the splices for one test. `above` is the operator that it is an operand of."""
         args = test.args
         kept = [index for index, operand in enumerate(args) if operand not in dropped]
         # An operand that is left alone takes the place of the whole test.
@@ -161,8 +162,8 @@ class Text:
     def _parentheses(self, group: Test) -> list[Splice]:
         start, end, inner = group.start, group.end, group.args[0]
         return [
-            Splice(start, inner.start, b" " * _is_word(self.data[start - 1 : start])),
-            Splice(inner.end, end, b" " * _is_word(self.data[end : end + 1])),
+            Splice(start, inner.start, b" " * is_in_word(self.data[start - 1 : start])),
+            Splice(inner.end, end, b" " * is_in_word(self.data[end : end + 1])),
         ]
 
     def _unwrapped(self, last: Test, splices: list[Splice]) -> list[Splice]:
@@ -216,10 +217,6 @@ class Text:
         # The parser can take `(b) && c` for a cast, and so for one operand.
         hides_and = kept[0].op != GROUP and b"&&" in self.data[kept[0].start : kept[0].end]
         return kept[0].op in (LEAF, NOT, GROUP) and not hides_and
-
-
-def _is_word(byte: bytes) -> bool:
-    return byte.isalnum() or byte == b"_" or byte >= b"\x80"
 
 
 def joined(splices: Iterable[Splice]) -> tuple[Splice, ...]:

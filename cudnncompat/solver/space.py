@@ -105,7 +105,7 @@ class Space:
         return formula
 
     def at_least(self, variable: Variable, number: int = 1) -> Formula:
-        """With the default, a variable serves as a plain yes or no."""
+        """The builds where a variable is `number` or more. By default, where it is a yes."""
         return self._make(self.level(variable), (number,), (FALSE, TRUE))
 
     def equal(self, variable: Variable, number: int) -> Formula:

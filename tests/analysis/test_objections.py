@@ -42,6 +42,28 @@ def test_other_includers_of_a_header(project, files, expected):
     assert objection(project, HEADER | files, "src/sizes.h") == expected
 
 
+@pytest.mark.parametrize(
+    ("template", "test", "is_fixed"),
+    [
+        ("#cmakedefine01 WIDE", "WIDE && CUDNN_MAJOR < 7", True),
+        ("#define WIDE @A@ || B", "WIDE && CUDNN_MAJOR < 7", False),
+        ("#cmakedefine01 IS_OLD", "IS_OLD", False),
+        ("#define OTHER 0", "defined(CUDNN_MAJOR) && CUDNN_MAJOR < 7", True),
+        ("#define CUDNN_MAJOR 0", "defined(CUDNN_MAJOR) && CUDNN_MAJOR < 7", False),
+    ],
+)
+def test_a_template_may_define_a_macro(project, template, test, is_fixed):
+    top = "" if "defined" in test else "#include <cudnn.h>\n#define IS_OLD (CUDNN_MAJOR < 7)\n"
+    text = f'{top}#include "config.h"\n#if {test}\nint old;\n#endif\n'
+    project.write({"config.h.in": template + "\n"})
+    assert ("old" not in project.fixed(text, "--cudnn", "8")) == is_fixed
+
+
+def test_trigraphs_may_hide_a_branch(project):
+    text = "#include <cudnn.h>\n" + OLD.replace("#endif", "??=else\nint kept;\n#endif")
+    assert project.fixed(text, "--cudnn", "8") == text
+
+
 def test_an_excluded_file_counts(project):
     files = HEADER | {"old/a.pyx": 'cdef extern from "sizes.h": pass\n'}
     assert objection(project, files, "src/sizes.h", "--exclude", "old")

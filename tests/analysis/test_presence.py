@@ -181,6 +181,17 @@ CASES = {
         {"a.cc": "#include <vector>\n" + under("USE_CUDNN", OLD)},
         False,
     ),
+    "use of a name that a template declares": (
+        {
+            "a.cc": include("z.h") + "cudnnHandle_t h;\n" + OLD,
+            "z.h.in": "typedef int cudnnHandle_t;",
+        },
+        False,
+    ),
+    "use of a name that a macro may declare": (
+        {"a.cc": include("z.h") + "cudnnHandle_t h;\n" + OLD, "y.h": "OPAQUE(cudnnHandle_t)\n"},
+        False,
+    ),
     "unconditional use of the API": ({"a.cc": include("z.h") + "cudnnHandle_t h;\n" + OLD}, True),
     **{
         f"use in {use}": ({"a.cc": include("z.h") + f"{macros}\n{use};\n" + OLD}, goes)

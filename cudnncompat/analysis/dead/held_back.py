@@ -19,7 +19,7 @@ class MissingFact(NamedTuple):
 
 
 def missing_facts(file: FileModel, arm: Arm, test: PresenceTest) -> list[MissingFact]:
-    """Empty if some supported build really takes the other branch, whatever is stated."""
+    """The settings that would settle a test. Empty if a supported build really fails it."""
     model, space, header = file.model, file.space, test.header
     family, support, at = header.family, header.library.support, arm.chain.opener.start
     pack, foreign, facts = support.pack, file.foreign(header), []

@@ -192,7 +192,7 @@ class Simplifier:
         return self._presence(root, TRUE) if root and self._is_versioned(root) else []
 
     def _only_asks_for_presence(self, node: Node) -> bool:
-        """`defined(X)`, a bare `X` and `X > 0` say just what their author meant."""
+        """Whether a test is `defined(X)`, a bare `X` or `X > 0`, which say what they mean."""
         node = node.bare()
         if node.op in ("!", "&&", "||"):
             return all(map(self._only_asks_for_presence, node.args))

@@ -153,9 +153,9 @@ class Decider:
         while (verdict := self._arm(arm, device, refuted)) and (new := self._refuted(verdict)):
             refuted |= new
         is_edit = verdict and (verdict.value is not None or verdict.cuts)
-        if is_edit and (objection := objections.to_helpers(file, arm)):
+        if is_edit and (objection := objections.to_macros(file, arm)):
             self._new_tests.pop(arm, None)
-            return Verdict(arm, left_alone=f"its helper macro may be undefined, since {objection}")
+            return Verdict(arm, left_alone=objection)
         return verdict and verdict._replace(objection=next(iter(refuted.values()), ""))
 
     def _refuted(self, verdict: Verdict) -> dict[Assumption, str]:

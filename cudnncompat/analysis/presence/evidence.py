@@ -59,7 +59,7 @@ class Evidence:
                 add_fact(self.space, facts, Basis.OWN_HELPER.about(name), where, defined)
 
     def further(self, facts: Facts, arm: Arm) -> Iterator[Facts]:
-        """Ever more facts, the cheapest first."""
+        """Yields the facts again each time a search adds to them. Cheap searches come first."""
         at = arm.chain.opener.start
         headers = self.model.headers_in(arm.chain.names)
         searches = (self._add_native, self._add_helpers, self._add_includes, self._add_includers)
@@ -73,7 +73,7 @@ class Evidence:
     def _add_read(
         self, facts: Facts, header: VersionHeader, at: int, read: Formula, given: Formula = TRUE
     ) -> None:
-        """`read` is where the project's includes are certain to bring the header in."""
+        """Adds that the macros are real in the builds `read`, which surely include the header."""
         space = self.space
         trust = CERTAIN if read == TRUE else Basis.GUARDED_INCLUDE.about(header.library.title)
         where = space.without(space.and_(given, read), self.file.foreign(header))
@@ -111,14 +111,13 @@ class Evidence:
             self._add_read(facts, header, at, read)
 
     def _includes_may_help(self, header: VersionHeader, arm: Arm) -> bool:
-        """Following includes means lexing many headers, in vain if nothing here tests the guard."""
+        """Whether anything here tests a condition around the header's include.
+
+        If not, following the includes would lex many headers in vain.
+        """
         file, space = self.file, self.space
         guards = FALSE
-        below, seen = [file.path], {file.path}
-        for path in below:
-            new = [p for p in self.model.project.graph.includes[path] if p in header.leading]
-            below += [p for p in dict.fromkeys(new) if p not in seen]
-            seen.update(new)
+        for path in self.model.project.graph.walk([file.path], header.leading.__contains__):
             if path in header.direct and (other := file.consult(path)):
                 for index in other.own_includes(header):
                     guards = space.or_(guards, other.reach(other.tree.includes[index].arm))

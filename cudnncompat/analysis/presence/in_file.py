@@ -143,7 +143,7 @@ class Presence:
 
     @cached_property
     def _assumed(self) -> list[str]:
-        """The configuration's conditions, less those whose macros this file changes."""
+        """The `assume` conditions, except any whose macros this file redefines."""
         changed = self.file.tree.changes.keys()
         return [text for text in self.model.settings.assume if changed.isdisjoint(words(text))]
 

@@ -29,18 +29,32 @@ def to_assumption(file: FileModel, arm: Arm, trust: Assumption) -> str | None:
     return next((objection for each in found for objection in each if objection), None)
 
 
-def to_helpers(file: FileModel, arm: Arm) -> str | None:
-    """Why a helper macro, which the file leaves to its includers to define, may be undefined."""
-    epoch = file.timeline.epoch(arm.chain.opener.start)
-    for name in sorted(arm.directive.names & file.model.versioned & file.borrowed.keys()):
-        others = list(file.borrowed[name])
-        included = file.space.any(inclusion.Goal(file, o.path).before(file, epoch) for o in others)
-        # Without its definition, a call of a helper is an error, and not quietly false.
-        is_called = (name, "(") in pairwise(arm.directive.condition)
-        if not is_called and file.space.without(file.offered(arm), included):
-            headers = file.model.headers_in([name])
-            return next(filter(None, _other_includers(file, headers)), None)
+def to_macros(file: FileModel, arm: Arm) -> str | None:
+    """Why a macro in a branch's condition may not mean what the project's C++ files say."""
+    model, project = file.model, file.model.project
+    names = {other for name in arm.directive.names for other in (name, *model.related(name))}
+    for name in sorted(names - model.header_of.keys()):
+        for path, definition in project.template_macros.sites(name):
+            is_split = definition and not {"||", "&&", "?"}.isdisjoint(definition.body)
+            if is_split or name in model.versioned:
+                return f"{name} is also defined by {display(path, project.root)}"
+    for name in sorted(arm.directive.names & model.versioned & file.borrowed.keys()):
+        if _is_left_to_includers(file, arm, name):
+            others = filter(None, _other_includers(file, model.headers_in([name])))
+            if objection := next(others, None):
+                return f"{name} may be undefined, since {objection}"
     return None
+
+
+def _is_left_to_includers(file: FileModel, arm: Arm, helper: str) -> bool:
+    """Whether a test is quietly false unless an includer has read a helper's definition."""
+    # A call of an undefined macro is an error.
+    if (helper, "(") in pairwise(arm.directive.condition):
+        return False
+    epoch = file.timeline.epoch(arm.chain.opener.start)
+    goals = [inclusion.Goal(file, other.path) for other in file.borrowed[helper]]
+    included = file.space.any(goal.before(file, epoch) for goal in goals)
+    return bool(file.space.without(file.offered(arm), included))
 
 
 def _other_includers(file: FileModel, headers: list[VersionHeader]) -> Iterator[str | None]:

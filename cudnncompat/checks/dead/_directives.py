@@ -32,7 +32,7 @@ def policy_model(context: Context) -> ProjectModel:
 
 
 def model_of(file: File) -> FileModel:
-    """For `file.shared`."""
+    """The model of the file being checked. Get it through `file.shared`."""
     return FileModel(file.context.shared(policy_model), file.path, file.tree)
 
 
@@ -51,6 +51,9 @@ def decided(file: File) -> list[DecidedBranch]:
             "character. Convert it to UTF-8."
         )
         file.notes.append(Place(file.path, 0, cause))
+        return []
+    if _has_trigraphs(file.source.data):
+        file.left_alone.append(Place(file.path, 0, "trigraphs may change this file's directives"))
         return []
     decider = Decider(file.shared(model_of))
     chains: dict[Chain, list[Verdict]] = {}
@@ -75,6 +78,12 @@ def decided(file: File) -> list[DecidedBranch]:
         return Patch(title(file.source.data, splices), tuple(splices), chain not in unsafe)
 
     return [DecidedBranch(verdict, patch(chain)) for chain in chains for verdict in chains[chain]]
+
+
+def _has_trigraphs(data: bytes) -> bool:
+    """Whether a compiler that reads trigraphs may see another `#`, or a continued line."""
+    lines = (line.lstrip() for line in data.splitlines()) if b"??" in data else ()
+    return any(line.startswith(b"??=") or line.endswith(b"??/") for line in lines)
 
 
 def leave_alone(file: File, arm: Arm, reason: str) -> None:

@@ -1,6 +1,5 @@
 """The part of `dead-helper` about helper macros, and the decided parts of their bodies."""
 
-import re
 from collections.abc import Container, Iterator
 
 from cudnncompat.analysis.dead.verdicts import Decider
@@ -9,11 +8,13 @@ from cudnncompat.checks.dead._directives import policy_model
 from cudnncompat.checks.dead._helper_unused import is_pasted, unused
 from cudnncompat.checks.dead._messages import Wording
 from cudnncompat.checks.rule import File, Problem
+from cudnncompat.cpp.source_text import directive_at
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.expression import Node, parse
 from cudnncompat.preprocessor.macros import Definition
+from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
@@ -93,6 +94,15 @@ def _uses_in(project: Project, path: str, name: str) -> list[tuple[Tree, int]]:
     return []
 
 
+def _neighbours(tree: Tree, start: int, end: int) -> tuple[str, str]:
+    """The tokens on either side of a word. The end of a directive gives an empty one."""
+    directive = directive_at(tree, start)
+    first, last = (directive.body, directive.body_end) if directive else (start - 200, end + 200)
+    text = tree.without_text if directive else tree.code
+    left, right = texts(text[max(first, 0) : start]), texts(text[end:last])
+    return "".join(left[-1:]), "".join(right[:1])
+
+
 def _feeds_a_guard(file: File, name: str) -> bool:
     """Whether a floor guard tests a helper, and would let old versions through without its part."""
     from cudnncompat.analysis.guards.blocks import may_guard
@@ -116,13 +126,10 @@ def _guards_in(model: ProjectModel, path: str) -> set[Arm]:
 
 def _is_used_whole(file: File, name: str, body: Node) -> bool:
     """Whether no use of a body without parentheses has an operator that takes a part of it."""
-    joins = rb"\|\||&&" if body.op == "&&" else rb"\|\|"
-    before = re.compile(rb"(?:%s|[(,]|\b(?:if|elif|ifn?def|undef|defined))\Z" % joins)
-    after = re.compile(rb"[ \t]*(?:\\\s*)?(?:%s|[),\r\n]|\Z)" % joins)
+    joins = ("||", "&&") if body.op == "&&" else ("||",)
     for tree, at in _uses(file, name):
-        left = tree.without_text[max(at - 200, 0) : at].rstrip(b" \t\r\n\\")
-        if not left.endswith(b"define") and not (
-            before.search(left[-10:]) and after.match(tree.without_text, at + len(name))
-        ):
+        left, right = _neighbours(tree, at, at + len(name))
+        starts = (*joins, "(", ",", "defined", "if", "elif", "ifdef", "ifndef", "undef")
+        if left != "define" and not (left in starts and right in (*joins, ")", ",", "")):
             return False
     return not is_pasted(file.context.project, file.path, name)

@@ -26,7 +26,10 @@ SYSTEM_SWITCHES = re.compile(r"_.*|NDEBUG|NOMINMAX|UNICODE|STRICT|WIN.*|FD_SETSI
 
 
 def unused(file: File, name: str, is_helper: bool) -> Problem | None:
-    """Any macro but a version helper is reported only by the run that removes its last use."""
+    """Reports a macro that nothing uses.
+
+    Any but a version helper is reported only by the run that removes its last use.
+    """
     tree, project = file.tree, file.context.project
     defines = tree.changes[name]
     if all(define.name != "define" for define in defines):

@@ -73,7 +73,7 @@ def _lines(file: File, verdict: Verdict) -> int:
 
 
 def _respelt(file: File, verdict: Verdict, test: PresenceTest) -> Patch | None:
-    """Writes `defined`. For a compiler's or the toolkit's macros, that only hides dead code."""
+    """A patch that writes `defined`. None for the toolkit's macros, where it hides dead code."""
     arm, model, family = verdict.arm, file.shared(model_of), test.header.family
     if not test.macro or family.compiler or not family.respell or test.header.library.pack.port:
         return None
