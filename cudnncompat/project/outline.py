@@ -1,8 +1,7 @@
 """A file's outline: its directives as plain text, a line each, found without lexing it.
 
 Every file of a project is outlined in every run, so this is the hot path. An outline may hold a
-directive that is really inside a comment, and misses only those spelt `%:`. It says what may be so,
-and a `Tree` says what is.
+directive that is really inside a comment. It says what may be so, and a `Tree` says what is.
 """
 
 import re
@@ -27,10 +26,10 @@ def outline(data: bytes) -> str:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text = b"\n".join(_DIRECTIVE.findall(data))
-    odd = False
+    odd = b"%:" in data and any(line.lstrip().startswith(b"%:") for line in data.splitlines())
     if b"\\" in text:
         text = text.replace(b"\\\n", b"")
-        odd = b"\\ " in text or b"\\\t" in text
+        odd = odd or b"\\ " in text or b"\\\t" in text
     if b"/*" in text:
         text = _COMMENT.sub(rb" \1", text)
         odd = odd or b"/*" in text

@@ -192,6 +192,10 @@ CASES = {
         {"a.cc": include("z.h") + "cudnnHandle_t h;\n" + OLD, "y.h": "OPAQUE(cudnnHandle_t)\n"},
         False,
     ),
+    "a stand-in spelt with a digraph": (
+        {"a.cc": include("s.h") + GUARDED, "s.h": "%:define CUDNN_VERSION 0\n"},
+        False,
+    ),
     "unconditional use of the API": ({"a.cc": include("z.h") + "cudnnHandle_t h;\n" + OLD}, True),
     **{
         f"use in {use}": ({"a.cc": include("z.h") + f"{macros}\n{use};\n" + OLD}, goes)

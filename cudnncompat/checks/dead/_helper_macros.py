@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from cudnncompat.analysis.dead.verdicts import Decider
 from cudnncompat.analysis.guards.stops import guard_arms
+from cudnncompat.build.published import why_published
 from cudnncompat.checks.dead._directives import policy_model
 from cudnncompat.checks.dead._helper_unused import is_pasted, unused
 from cudnncompat.checks.dead._messages import Wording
@@ -132,4 +133,5 @@ def _is_used_whole(file: File, name: str, body: Node) -> bool:
         starts = (*joins, "(", ",", "defined", "if", "elif", "ifdef", "ifndef", "undef")
         if left != "define" and not (left in starts and right in (*joins, ")", ",", "")):
             return False
-    return not is_pasted(file.context.project, file.path, name)
+    project = file.context.project
+    return not is_pasted(project, file.path, name) and not why_published(project, file.path)

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
+from cudnncompat.build.published import why_published
 from cudnncompat.checks.dead._directives import model_of
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.cpp import syntax
@@ -44,9 +44,8 @@ def unused(file: File, name: str, is_helper: bool) -> Problem | None:
     is_called = all(
         Definition.of(d, tree.data).parameters is not None for d in defines if d.name == "define"
     )
-    in_api = not is_unit(file.path) and "/include/" in file.path[len(project.root) :]
-    is_private = is_unit(file.path) or (not in_api and project.graph.includers.get(file.path))
-    is_needless = is_helper and is_private and (is_called or _is_decided(file, defines))
+    is_read = is_unit(file.path) or project.graph.includers.get(file.path)
+    is_needless = is_helper and is_read and (is_called or _is_decided(file, defines))
     if not is_needless and not project.overlay:
         return None
     paths = list(mentions.files_with(project, name.encode("latin-1")))
@@ -56,7 +55,7 @@ def unused(file: File, name: str, is_helper: bool) -> Problem | None:
     was_used = any(
         _uses(project.original, path, name) > _uses(project, path, name) for path in changed
     )
-    if not (is_needless or was_used):
+    if not was_used and (not is_needless or why_published(project, file.path)):
         return None
     if is_pasted(project, file.path, name) or _is_in_a_command(file, name):
         return None
@@ -64,11 +63,8 @@ def unused(file: File, name: str, is_helper: bool) -> Problem | None:
     is_silent = not (is_called and is_helper)
     # The macros of an earlier header may expand to one of the file's, as a logger's do to a tag.
     start = defines[0].start if is_helper else 0
-    if (
-        reader := "its users"
-        if in_api and is_silent
-        else _outside_reader(file, name, start, is_silent)
-    ):
+    is_public = why_published(project, file.path) and (is_silent or not _is_required(file, name))
+    if reader := "its users" if is_public else _outside_reader(file, name, start, is_silent):
         reason = f"the project no longer uses {name}, but {reader} may"
         file.left_alone.append(Place(file.path, defines[0].body, reason))
         return None
@@ -79,6 +75,12 @@ def unused(file: File, name: str, is_helper: bool) -> Problem | None:
     token = next(define for define in defines if define.name == "define").tokens[0]
     message = f"nothing in the project uses the {'version helper' if is_helper else 'macro'} {name}"
     return Problem(token.start, token.end, message, Patch("remove the macro", splices, False))
+
+
+def _is_required(file: File, helper: str) -> bool:
+    """Whether the user has said that every build, the users' too, has a helper's library."""
+    model = file.shared(model_of).model
+    return all(header.library.support.required for header in model.headers_in([helper]))
 
 
 @memoized
@@ -199,18 +201,9 @@ def _outside_headers(project: Project, path: str, first: int) -> list[str]:
     others = {target for spelling in later for target in graph.resolve(path, spelling)}
     others |= graph.ancestors(path) - {path}
     found = {spelling for spelling in later if not graph.resolve(path, spelling)}
-    for other in _brought_in_without(project, others, path):
+    for other in graph.walk(others, path.__ne__):
         found.update(
             spelling for spelling in graph.spellings[other] if not graph.resolve(other, spelling)
         )
     # The include graph leaves out the headers of C++ itself.
     return sorted(found | ({"<cstddef"} if others else set()))
-
-
-def _brought_in_without(project: Project, paths: set[str], skipped: str) -> Iterator[str]:
-    seen, pending = {*paths, skipped}, sorted(paths - {skipped})
-    for path in pending:
-        yield path
-        new = set(project.graph.includes[path]) - seen
-        seen |= new
-        pending += new

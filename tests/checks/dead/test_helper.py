@@ -64,6 +64,17 @@ def test_public_macros_stay(project):
     assert project.read("include/util.h") == text
 
 
+@pytest.mark.parametrize(("options", "stays"), [((), True), (("--require", "cudnn"), False)])
+def test_a_helper_in_an_installed_header_has_other_users(project, options, stays):
+    files = {
+        "CMakeLists.txt": "project(demo)\ninstall(FILES util.h TYPE INCLUDE)\n",
+        "util.h": "#include <cudnn.h>\n#define AT_LEAST(major) (CUDNN_MAJOR >= major)\n",
+        "a.cc": '#include "util.h"\n#if AT_LEAST(7)\nint a;\n#endif\n',
+    }
+    assert project.write(files).run("fix", "--unsafe", "--cudnn", "8", *options).exit_code == 0
+    assert ("AT_LEAST" in project.read("util.h")) == stays
+
+
 @pytest.mark.parametrize(
     ("use", "body"),
     [
