@@ -28,9 +28,9 @@ def fix(project, files, *more):
     return project
 
 
-@pytest.mark.parametrize("folder", ["src", "include"])
-def test_macro_goes_with_its_last_use(project, folder):
-    fix(project, {f"{folder}/util.h": HEADER + CALLED, "src/a.cc": USER})
+@pytest.mark.parametrize(("folder", "more"), [("src", ()), ("include", ("--require", "cudnn"))])
+def test_macro_goes_with_its_last_use(project, folder, more):
+    fix(project, {f"{folder}/util.h": HEADER + CALLED, "src/a.cc": USER}, *more)
     assert project.read(f"{folder}/util.h") == HEADER
 
 
