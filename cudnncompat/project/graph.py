@@ -162,13 +162,13 @@ class IncludeGraph:
     def possible_includes(self, path: str) -> Iterator[tuple[str, str]]:
         """The includes with a file's name that have no edge to it, though a build may lead there.
 
-        Such an include was not found at all, or was taken for a nearer file of the same name.
+        Such an include was not found at all, or was taken for a namesake in some nearer folder.
         """
         for includer, spelling in self.includes_by_name.get(file_name(path).lower(), ()):
             found = self.resolve(includer, spelling)
             if path in found or is_standard(spelling):
                 continue
-            is_beside = spelling[0] == '"' and self._beside(parent(includer), spelling[1:])
+            is_beside = self._beside(parent(includer), spelling[1:])
             if not found or (not is_beside and path in self._search(spelling)[1]):
                 yield includer, spelling
 

@@ -61,6 +61,11 @@ class Mention(NamedTuple):
     text: str
     how: str = "name"
 
+    @property
+    def is_extension(self) -> bool:
+        """Whether it is a pattern that says no more than `*.cu` does."""
+        return self.how == "pattern" and self.text.lstrip("*/").startswith(".")
+
     def describe(self, root: str) -> str:
         """The mention as `--verbose` names it, such as `cpu.pyx:3 names 'sizes.h'`."""
         place = display(self.path, root) + (f":{self.line}" if self.line else "")

@@ -33,7 +33,7 @@ def _reading_folders(project: Project, path: str) -> Iterator[str]:
         yield parent(reader)
         found = mentions.of_file(project, reader)
         # A pattern such as `*.cu` means the files of its own folder.
-        yield from (parent(m.path) for m in found if m.text.lstrip("*/")[:1] not in (".", ""))
+        yield from (parent(m.path) for m in found if not m.is_extension)
 
 
 def _others(

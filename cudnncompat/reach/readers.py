@@ -10,7 +10,7 @@ from cudnncompat.build.signs import build_scripts, signs
 from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
 from cudnncompat.project.mentions import Mention
-from cudnncompat.project.paths import display, extension, is_cmake, is_unit
+from cudnncompat.project.paths import display, is_cmake, is_unit
 from cudnncompat.project.project import Project
 
 
@@ -38,8 +38,7 @@ def other_compiler(project: Project, path: str, run_time_signs: tuple[str, ...])
             is_explained = False
         else:
             # Formatters and packaging scripts all name the extension.
-            is_extension = mention.text.lstrip("*/") == extension(path)
-            is_explained = is_extension or mention.path in build_scripts(project)
+            is_explained = mention.is_extension or mention.path in build_scripts(project)
         if not is_explained:
             return mention.describe(project.root)
     return None
