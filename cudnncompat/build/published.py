@@ -2,13 +2,12 @@
 
 import posixpath
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call, Records
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import (
-    HEADER_EXTENSIONS,
     display,
     extension,
     file_name,
@@ -19,6 +18,7 @@ from cudnncompat.project.paths import (
 )
 from cudnncompat.project.project import Project
 
+_HEADER_KEYWORDS = ("FILES", "PUBLIC_HEADER", "PRIVATE_HEADER")
 _AFTER_FILES = ("DESTINATION", "TYPE")
 
 
@@ -83,13 +83,26 @@ def _installed(project: Project) -> set[str]:
         if words[:1] == ["FILES"]:
             patterns.update(named[1:])
         elif words[:1] == ["DIRECTORY"]:
+            folders = filter(None, named[1:])
             kept = [words[i + 1] for i, word in enumerate(words[:-1]) if word == "PATTERN"]
             if "FILES_MATCHING" not in words or "REGEX" in words:
                 kept = ["*"]
-            patterns.update(f"{folder}/*{file_name(end)}" for folder in named[1:] for end in kept)
-        elif {"FILE_SET", "PUBLIC_HEADER", "PRIVATE_HEADER"}.intersection(words):
-            patterns.update("*" + ending for ending in HEADER_EXTENSIONS)
+            patterns.update(f"{folder}/*{file_name(end)}" for folder in folders for end in kept)
+        elif words[:1] == ["TARGETS"]:
+            patterns.update(_headers_of_targets(project))
     return patterns
+
+
+@memoized
+def _headers_of_targets(project: Project) -> list[str]:
+    """Patterns for the headers that are installed along with a target."""
+    names = ("target_sources", "set_target_properties", "set_property")
+    return [
+        _pattern(call, item.text)
+        for call in build_of(project).cmake.calls(*names)
+        for item in dropwhile(lambda item: item.text not in _HEADER_KEYWORDS, call.arguments)
+        if is_cpp(item.text) or item.text.endswith("}")
+    ]
 
 
 def _pattern(call: Call, word: str) -> str:

@@ -63,7 +63,8 @@ def _is_target_source(project: Project, path: str, mention: Mention) -> bool:
     """Whether a mention of a header only lists it among a CMake target's sources."""
     if not is_cmake(mention.path) or _is_given_away(project, path):
         return False
-    return bool(build_of(project).cmake.compilations(path, guesses=False))
+    build = build_of(project)
+    return bool(build.cmake.compilations(path, guesses=False)) and path not in build.forced_includes
 
 
 def _is_given_away(project: Project, path: str) -> bool:

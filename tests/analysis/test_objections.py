@@ -33,6 +33,14 @@ def objection(project, files, name, *options):
         ({"a.cc": "#include TEXT(NAME)\n"}, "a.cc:1 includes 'TEXT'"),
         ({"a.cc": "#include <copied/sizes.h>\n"}, "a.cc includes 'copied/sizes.h'"),
         (
+            {"CMakeLists.txt": TARGET + 'set(CMAKE_CXX_FLAGS "-include src/sizes.h")\n'},
+            "CMakeLists.txt:2 names 'src/sizes.h'",
+        ),
+        (
+            {"CMakeLists.txt": TARGET + "target_precompile_headers(demo PRIVATE src/sizes.h)\n"},
+            "CMakeLists.txt:2 names 'src/sizes.h'",
+        ),
+        (
             {"CMakeLists.txt": TARGET + "install(DIRECTORY src/ TYPE INCLUDE)\n"},
             "src/sizes.h has users elsewhere: it is installed",
         ),

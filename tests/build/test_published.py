@@ -16,7 +16,18 @@ FILES = ("api/a.h", "api/b.cuh", "src/c.h", "src/c.cc", "cmake/Flags.cmake", "to
         ("set(HEADERS src/c.h)\ninstall(FILES ${HEADERS} TYPE INCLUDE)", ["src/c.h"]),
         ("install(FILES ${UNKNOWN}/Flags.cmake DESTINATION lib)", ["cmake/Flags.cmake"]),
         ("install(FILES ${PROJECT_BINARY_DIR}/c.h DESTINATION include)", []),
-        ("install(TARGETS demo PUBLIC_HEADER)", ["api/a.h", "api/b.cuh", "src/c.h"]),
+        ("install(DIRECTORY ${PROJECT_BINARY_DIR}/html DESTINATION doc)", []),
+        ("install(TARGETS demo PUBLIC_HEADER DESTINATION include)", []),
+        (
+            'set_target_properties(demo PROPERTIES PUBLIC_HEADER "api/a.h;src/c.h")\n'
+            "install(TARGETS demo)",
+            ["api/a.h", "src/c.h"],
+        ),
+        (
+            "target_sources(demo PUBLIC FILE_SET HEADERS FILES api/b.cuh)\n"
+            "install(TARGETS demo FILE_SET HEADERS)",
+            ["api/b.cuh"],
+        ),
     ],
 )
 def test_what_cmake_installs_is_published(project, commands, expected):
