@@ -80,6 +80,8 @@ def _installed(project: Project) -> set[str]:
     for call in _calls(project, "install"):
         words = [item.text for item in call.arguments]
         named = [_pattern(call, w) for w in takewhile(lambda w: w not in _AFTER_FILES, words)]
+        if _is_for_binaries("".join(words[len(named) + 1 :][:1]).lower()):
+            named = [pattern for pattern in named if pattern != "*"]
         if words[:1] == ["FILES"]:
             patterns.update(named[1:])
         elif words[:1] == ["DIRECTORY"]:
@@ -91,6 +93,12 @@ def _installed(project: Project) -> set[str]:
         elif words[:1] == ["TARGETS"]:
             patterns.update(_headers_of_targets(project))
     return patterns
+
+
+def _is_for_binaries(destination: str) -> bool:
+    """Whether an unknown file that is installed here is a library or a program."""
+    is_for_text = "inc" in destination or "cmake" in destination.replace("cmake_", "")
+    return not is_for_text and ("lib" in destination or "bin" in destination)
 
 
 @memoized

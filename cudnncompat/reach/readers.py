@@ -10,7 +10,7 @@ from cudnncompat.build.signs import build_scripts, signs
 from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
 from cudnncompat.project.mentions import Mention
-from cudnncompat.project.paths import display, is_cmake, is_unit
+from cudnncompat.project.paths import display, file_name, is_cmake, is_unit
 from cudnncompat.project.project import Project
 
 
@@ -64,7 +64,9 @@ def _is_target_source(project: Project, path: str, mention: Mention) -> bool:
     if not is_cmake(mention.path) or _is_given_away(project, path):
         return False
     build = build_of(project)
-    return bool(build.cmake.compilations(path, guesses=False)) and path not in build.forced_includes
+    # The folder of a forced header may be unknown, so any of its name counts.
+    is_forced = file_name(path) in map(file_name, build.forced_includes)
+    return bool(build.cmake.compilations(path, guesses=False)) and not is_forced
 
 
 def _is_given_away(project: Project, path: str) -> bool:

@@ -11,6 +11,8 @@ FILES = ("api/a.h", "api/b.cuh", "src/c.h", "src/c.cc", "cmake/Flags.cmake", "to
     ("commands", "expected"),
     [
         ("install(TARGETS demo)", []),
+        ("install(FILES ${FOUND} DESTINATION ${CMAKE_INSTALL_LIBDIR})", []),
+        ("install(FILES ${FOUND} DESTINATION include)", [*FILES[:3], *FILES[4:]]),
         ("install(DIRECTORY api/ DESTINATION include)", ["api/a.h", "api/b.cuh"]),
         ('install(DIRECTORY api DESTINATION include FILES_MATCHING PATTERN "*.h")', ["api/a.h"]),
         ("set(HEADERS src/c.h)\ninstall(FILES ${HEADERS} TYPE INCLUDE)", ["src/c.h"]),
