@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from cudnncompat.errors import UsageError
-from cudnncompat.project import mentions
 from cudnncompat.project.config import FILE_NAMES, Configurations, Settings
 from cudnncompat.project.paths import file_name, is_cpp, parent
 from cudnncompat.project.project import Project
@@ -29,6 +28,8 @@ def by_readers(
 
 def _reading_folders(project: Project, path: str) -> Iterator[str]:
     """The folders of the files that include a file, or that name it or an includer."""
+    from cudnncompat.project import mentions
+
     for reader in project.graph.ancestors(path) if is_cpp(path) else ():
         yield parent(reader)
         found = mentions.of_file(project, reader)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from cudnncompat.analysis.presence.facts import Assumption, Basis
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import display, extension, is_unit
-from cudnncompat.reach import inclusion, readers
+from cudnncompat.reach import inclusion
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.headers import VersionHeader
 
@@ -58,6 +58,8 @@ def _is_left_to_includers(file: FileModel, arm: Arm, helper: str) -> bool:
 
 
 def _other_includers(file: FileModel, headers: list[VersionHeader]) -> Iterator[str | None]:
+    from cudnncompat.reach import readers
+
     project = file.model.project
     is_required = all(header.library.support.required for header in headers)
     for path in sorted(project.graph.ancestors(file.path)):
@@ -67,6 +69,8 @@ def _other_includers(file: FileModel, headers: list[VersionHeader]) -> Iterator[
 
 def _other_compilers(file: FileModel, header: VersionHeader) -> Iterator[str | None]:
     """A compiler that runs later, such as NVRTC, includes no header of its own accord."""
+    from cudnncompat.reach import readers
+
     project, signs = file.model.project, header.library.pack.build_signs.run_time
     for path in sorted(project.graph.ancestors(file.path)) if header.family.headers else ():
         if extension(path) in header.family.implicit_in:
