@@ -80,6 +80,9 @@ class TopLevel:
                 found = _OPENS.search(head) if b"namespace" in head else None
                 if found or (b"extern" in head and _LINKAGE.search(head)):
                     self._enter(stack, found, at - 1 - len(head), at)
+                elif not opening and _is_default_argument(code, head, at - 1):
+                    at = syntax.closing(code, at - 1)
+                    continue
                 else:
                     opening, at = opening or at, syntax.closing(code, at - 1)
                     closing = at - 1
@@ -201,6 +204,12 @@ class TopLevel:
         if b"enum" in head and _ENUM.search(head):
             return self.code[start:end]
         return head + self.code[closing:end]
+
+
+def _is_default_argument(code: bytes, head: bytes, brace: int) -> bool:
+    """Return whether a brace opens a value in parentheses, as in `void f(Options o = {})`."""
+    is_inside = head.count(b"(") > head.count(b")")
+    return is_inside and code.find(b";", brace, syntax.closing(code, brace)) < 0
 
 
 def _is_too_deep(code: bytes) -> bool:

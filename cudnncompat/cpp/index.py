@@ -57,6 +57,7 @@ class NameIndex:
         self._listed = {True: {}, False: {}}
         self._repeated: dict[bool, set[str]] = {True: set(), False: set()}
         self._unlisted: list[Layout] = []
+        self._searches: dict[bytes, tuple[set[str], set[str]]] = {}
         self._built = {command.file for command in project.commands}
         self.roots = lru_cache(maxsize=2048)(self._roots)
         self.closure = lru_cache(maxsize=1)(self.graph.closure)
@@ -247,9 +248,12 @@ class NameIndex:
                     return locations[:MAX_EXPANSIONS], False
         return locations, complete
 
-    @memoized
     def mentioning(self, word: bytes, paths: frozenset[str]) -> list[str]:
-        return sorted(path for path in paths if word in self.data(path))
+        """Return those of some files that hold a word. Each is searched for it only once."""
+        searched, found = self._searches.setdefault(word, (set(), set()))
+        found.update(path for path in paths - searched if word in self.data(path))
+        searched |= paths
+        return sorted(found & paths)
 
 
 def mentions(

@@ -17,7 +17,7 @@ from cudnncompat.cpp.scopes import Declaration, Location, is_qualifier, name_par
 from cudnncompat.cpp.source_text import directive_at, with_macros
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Unit, Units, real_units_first
-from cudnncompat.cpp.unseen import may_be_declared_unseen
+from cudnncompat.cpp.unseen import is_ever_declared, may_be_declared_unseen
 from cudnncompat.memo import memoized
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
@@ -109,12 +109,16 @@ class CppFile:
     def resolve(self, name: Location) -> Meaning:
         """Return what a name stands for. It may be qualified, or the member in `a.b`."""
         meaning = self._resolve(name)
-        if meaning.kind in ("local", "macro parameter") and not name.is_member:
+        is_own = meaning.kind in ("local", "macro parameter") and not name.is_member
+        if is_own or not name.is_in_macro or name.outer:
+            return meaning
+        # Where a macro is used matters only if something there could declare the name.
+        if meaning.kind == "outside" and not is_ever_declared(self.index, name):
             return meaning
         places = self.expansions(name)
         if places is None:
             return Meaning("unknown", (), meaning.names)
-        return _merged(list(map(self._resolve, places))) if places and places != [name] else meaning
+        return _merged(list(map(self._resolve, places))) if places else meaning
 
     def is_declared(self, word: str, loc: Location) -> bool:
         """Whether a word would name something of the project's, if it were written at a place."""
@@ -229,7 +233,12 @@ class CppFile:
     @memoized
     def _is_included_in_braces(self, path: str) -> bool:
         """Return whether a file is part of another file's function or class."""
-        layouts = filter(None, map(self.index.layout, self.index.graph.includers.get(path, ())))
+        name = path.rpartition("/")[2].encode("utf-8", "surrogateescape")
+        includers = self.index.graph.includers.get(path, ())
+        likely = (
+            other for other in includers if b"{" in self.index.data(other).rpartition(name)[0]
+        )
+        layouts = filter(None, map(self.index.layout, likely))
         includes = (include for layout in layouts for include in self._units.includes(layout))
         return any(include.target == path and include.namespace is None for include in includes)
 

@@ -6,7 +6,8 @@ They are made by a macro, or stand in code that has a syntax error or that could
 from collections.abc import Iterator
 
 from cudnncompat.cpp.arguments import enclosing_calls
-from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.index import NameIndex
+from cudnncompat.cpp.scopes import Location, name_parts
 from cudnncompat.cpp.source_text import (
     before,
     body_start,
@@ -38,6 +39,31 @@ def may_be_declared_unseen(unit: Unit, name: Location, word: str) -> bool:
         unit.position(unseen) < position and (unit.reach(unseen) & here).builds
         for unseen in _in_unit(unit, word)
     )
+
+
+def is_ever_declared(index: NameIndex, name: Location) -> bool:
+    """Return whether any scope that is compiled with a name may declare one of its words."""
+    paths = index.compiled_with(name.path)
+    return any(
+        not (layout := index.layout(path)) or _may_declare(index, layout, word)
+        for word, _ in name_parts(name.qualified, name)
+        for path in (index.mentioning(word.encode("latin-1"), paths) if word else ())
+    )
+
+
+@memoized
+def _may_declare(index: NameIndex, layout: Layout, word: str) -> bool:
+    code = with_macros(layout.tree)
+    for at in find_word(code, word):
+        end = at + len(word)
+        # Most uses are calls or qualifiers, and need no parse.
+        if next_byte(code, end) in b"(:" and not is_declared_at(code, at, end):
+            continue
+        fragment = index.fragment_at(layout, at)
+        loc = fragment.covering(at, end) if fragment else None
+        if not loc or loc.declaration or loc.local(word) or _is_declared_by_macro(layout, at, word):
+            return True
+    return word in layout.namespaces or bool(_in_file(layout, word))
 
 
 @memoized

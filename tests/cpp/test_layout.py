@@ -32,6 +32,7 @@ def test_statements(layout):
         ("A::A() : x{1}, y{2} { g(); }", "A::A() : x{}", True),
         ("auto c = h([] { return 1; });", "auto c = h([] {});", False),
         ("enum E { e1, e2 };", "enum E { e1, e2 };", False),
+        ("void d(S s = {}) { g(); }", "void d(S s = {}) {}", True),
         ("REGISTER(f)", "REGISTER(f)", False),
     ]
     for text in ("{}", "namespace n {{{}}}"):

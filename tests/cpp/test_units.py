@@ -119,7 +119,7 @@ def test_a_use_in_a_macro_stands_for_each_use_of_the_macro(model):
 
 @pytest.mark.parametrize("uses", ["IN;" * (MAX_EXPANSIONS + 1), "\n#define OUT IN\nIN;"])
 def test_a_macro_whose_uses_cannot_all_be_followed(model, uses):
-    cpp, name = model(f"#define IN /*?*/g(OUT)\nvoid f() {{ {uses} }}\n")
+    cpp, name = model(f"#define IN /*?*/g(OUT)\nvoid f(int g) {{ {uses} }}\n")
     assert cpp.expansions(name) is None
     assert cpp.resolve(name) == ("unknown", (), ("g",))
 
