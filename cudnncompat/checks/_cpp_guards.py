@@ -17,9 +17,7 @@ def problems(file: File) -> Iterator[Problem]:
         return
     from cudnncompat.languages.cpp import floors
 
-    for guard in floors.stale(
-        file.shared(_cpp.comparisons_of), _cpp.regions(file, file.context.project), seen
-    ):
+    for guard in floors.stale(file.shared(_cpp.comparisons_of), file.shared(_cpp.text_of), seen):
         library, splices = guard.library, guard.splices
         floor = library.support.versions.floor
         title, advice = "remove the guard", "no supported version needs it"

@@ -1,11 +1,38 @@
 """What a stretch of a file declares, and which declarations no other file can use."""
 
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudnncompat.cpp import syntax
+from cudnncompat.cpp.arguments import looks_like_macro
+from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces, with_pragmas
 from cudnncompat.cpp.model import CppFile
-from cudnncompat.cpp.qualifiers import signature
-from cudnncompat.cpp.scopes import Declaration
-from cudnncompat.cpp.statements import has_error, parse_span
+from cudnncompat.cpp.qualifiers import signature, written_on
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.source_text import is_declared_at
+from cudnncompat.cpp.statements import directives_in, has_error, parse_span, statement_start
 from cudnncompat.cpp.type import builtin
-from cudnncompat.text import words_in
+from cudnncompat.memo import memoized
+from cudnncompat.preprocessor.tree import Tree
+from cudnncompat.project import mentions
+from cudnncompat.project.macro_index import MacroIndex
+from cudnncompat.project.paths import is_unit
+from cudnncompat.text import find_word, words_in
+
+# Libraries call these on arguments of any type, so a use need not be in the project.
+_CUSTOMIZATION_POINTS = (
+    *("swap", "begin", "end", "get", "hash_value", "PrintTo", "format_as", "to_json", "from_json"),
+    *("make_error_code", "make_error_condition", "AbslHashValue", "AbslStringify", "tag_invoke"),
+)
+_KEEP_IT = (b"attribute", b"declspec", b"unused", b"[[")
+_DECLARATORS = ("declarator", "identifier")
+_EFFECTS = (
+    *("call_expression", "new_expression", "update_expression", "assignment_expression"),
+    *("lambda_expression", "argument_list"),
+)
+# After a name: `;`, or the parameters and body of a function or a lambda, or a type's members.
+_DEFINITION = re.compile(rb"\s*(?:;|(?:=\s*\[[^\]]*\]\s*)?(?:\([^(){};]*\)[\w\s>:-]*)?(\{))")
 
 # What the users of a name rely on. The uses of equal forms compile alike.
 Form = tuple[object, ...]
@@ -46,3 +73,137 @@ def _form(declaration: Declaration) -> Form:
     holder = type_.parent
     spelt = (type_.text, *(signature(holder) if holder and declaration.kind == "function" else ()))
     return (*("number" if builtin(text) else text for text in spelt), *marks)
+
+
+class Private(NamedTuple):
+    """A function or variable that no other unit can name.
+
+    `spans` has its definition and any prototypes, and `uses` each other place in the file that
+    names it. It `stands_alone` if those spans hold nothing else, and run no code at start-up. It
+    `is_overloaded` if a use may mean something else of that name.
+    """
+
+    declarations: list[Declaration]
+    spans: list[tuple[int, int]]
+    uses: list[int]
+    stands_alone: bool
+    is_overloaded: bool
+    is_constant: bool
+
+
+@memoized
+def private(cpp: CppFile, name: str) -> Private | None:
+    """Return a file's static function or variable, constant, or member of an unnamed namespace."""
+    project, layout = cpp.index.project, cpp.index.layout(cpp.path)
+    found = cpp.index.declarations(layout, name) if layout else []
+    holders = [each.loc.at(each.type).parent for each in found if each.type]
+    if not layout or not found or any(each.kind not in ("function", "variable") for each in found):
+        return None
+    if len(holders) < len(found) or name in _CUSTOMIZATION_POINTS:
+        return None
+    tree, spans, stands_alone, bodies = layout.tree, [], True, []
+    is_private = is_constant = False
+    for declaration, holder in zip(found, holders, strict=True):
+        at = declaration.loc.start
+        if not holder or not (statement := layout.statement_at(at)):
+            return None
+        words = written_on(project, holder).sometimes
+        head = tree.code[statement.start : statement.opening].lower()
+        if "extern" in words or any(mark in head for mark in _KEEP_IT):
+            return None
+        # A header's constants and inline functions are there for others.
+        if not is_unit(cpp.path) and (declaration.kind != "function" or "inline" in words):
+            return None
+        is_value = declaration.kind == "variable" and b"*" not in layout.code[holder.start : at]
+        is_constant = is_value and not words.isdisjoint(("const", "constexpr"))
+        is_private |= "static" in words or layout.is_in_unnamed_namespace(at)
+        is_private |= is_constant and not cpp.path.endswith(".c")
+        start = statement.end - len(tree.code[statement.start : statement.end].lstrip())
+        has_macro = any(word in project.macros or looks_like_macro(word) for word in words)
+        stands_alone &= not has_macro and _stands_alone(holder, start, statement.end)
+        spans.append((start, statement.end))
+        bodies += [tree.arm_at(at)] * (holder.kind == "function_definition")
+    code = with_pragmas(tree)
+    places = (at for at in find_word(code, name) if not code.endswith((b".", b"->"), 0, at))
+    uses = [at for at in places if not any(start <= at < end for start, end in spans)]
+    # Without a definition, what looks like a prototype may be `static Registrar r(x);`.
+    stands_alone &= is_unit(cpp.path) and (bool(bodies) or found[0].kind != "function")
+    is_hidden = any(is_declared_at(code, at, at + len(name)) for at in uses)
+    is_overloaded = is_hidden or len(bodies) > len(set(bodies))
+    whole = Private(found, spans, uses, stands_alone, is_overloaded, is_constant)
+    return whole if is_private else None
+
+
+def _stands_alone(holder: Location, start: int, end: int) -> bool:
+    """Whether a span is one declaration, with only whole conditionals and pragmas for its loops."""
+    tree, top = holder.layout.tree, holder
+    while (parent := top.parent) and parent.kind == "template_declaration":
+        top = parent
+    declarators = [part for part in holder.children if part.kind.endswith(_DECLARATORS)]
+    declarators = [part for part in declarators if part != holder.field("type")]
+    return (
+        top.start == start
+        and not has_error(top)
+        and len(declarators) == 1
+        and not any(part.kind in _EFFECTS for part in holder.walk())
+        and tree.arm_at(start) is tree.arm_at(end - 1)
+        and tree.code[start:end].count(b"{") == tree.code[start:end].count(b"}")
+        and all(map(syntax.is_local, directives_in(tree, start, end)))
+    )
+
+
+def may_be_named_elsewhere(cpp: CppFile, found: Private) -> bool:
+    """Whether a string, `##`, or a file that may be compiled with this one can name it."""
+    project, path, name = cpp.index.project, cpp.path, found.declarations[0].name
+    tree = project.tree(path)
+    literals = (span for span in tree.literals if not any(a <= span[0] < b for a, b in found.spans))
+    # An attribute such as `alias` quotes the name, and assembly code has it among other words.
+    for start, end in literals:
+        is_code = b"asm" in tree.code[statement_start(tree.code, start) : start]
+        is_named = any(find_word(tree.data, name, start, end))
+        if is_named and (is_code or end - start == len(name) + 2):
+            return True
+    others = {mention.path for mention in mentions.of_name(project, name)} - {path}
+    if others:
+        includers = (*mentions.of_file(project, path), *mentions.computed_includes(project))
+        known = project.graph.ancestors(path) | {mention.path for mention in includers}
+        if not others.isdisjoint(known | project.graph.brought_in(known & project.outlines.keys())):
+            return True
+    return may_paste(_pasted_in(tree, project.macros), name)
+
+
+@memoized
+def _pasted_in(tree: Tree, macros: MacroIndex) -> set[str]:
+    return pasted_pieces(macros, tree.without_text)
+
+
+def may_be_found_by_argument(cpp: CppFile, found: Private) -> bool:
+    """Whether a library's template may call a function, since it takes a project's type."""
+    functions = (each for each in found.declarations if each.kind == "function")
+    types = (type_ for each in functions for type_ in cpp.parameter_types(each))
+    return any(part.origin in ("project", "unknown") for type_ in types for part in type_.walk())
+
+
+def is_private_field(cpp: CppFile, name: Location) -> bool:
+    """Whether a name stands for a private data member of a class."""
+    meaning = cpp.resolve(name)
+    for declaration in meaning.declarations if meaning.kind == "member" else ():
+        field, classes = declaration.loc.enclosing("field_declaration"), declaration.loc.classes
+        if declaration.kind == "variable" and field and field.parent and classes:
+            earlier = (part for part in field.parent.children if part.start < field.start)
+            labels = [part.text for part in earlier if part.kind == "access_specifier"]
+            is_class = classes[0].type and classes[0].type.type == "class_specifier"
+            is_private = labels[-1] == "private" if labels else bool(is_class)
+            return is_private and "static" not in field.text.split()
+    return False
+
+
+def bodies_of(tree: Tree, name: str) -> Iterator[bytes]:
+    """Yield the code of whatever a file may define under a name, in any scope and without a parse.
+
+    That is the body of a function, lambda or class, or nothing for a variable or an alias.
+    """
+    for at in find_word(tree.code, name):
+        if found := _DEFINITION.match(tree.code, at + len(name)):
+            opening = found.end() - 1
+            yield tree.code[opening : syntax.closing(tree.code, opening)] if found[1] else b""

@@ -7,6 +7,7 @@ from cudnncompat.cpp import syntax
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name
+from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word, words_in
@@ -65,6 +66,16 @@ def outermost(body: Sequence[str]) -> Iterator[str]:
         depth += (word in ("(", "{")) - (word in (")", "}"))
         if not depth:
             yield word
+
+
+@memoized
+def with_pragmas(tree: Tree) -> bytes:
+    """Return `tree.without_text` with the text of each `_Pragma`, in which names are code."""
+    code = bytearray(tree.without_text)
+    for start, end in tree.literals if b"_Pragma" in code else ():
+        if code[max(start - 40, 0) : start].rstrip(b"( \t\r\n\\").endswith(b"_Pragma"):
+            code[start:end] = tree.data[start:end]
+    return bytes(code)
 
 
 def hidden_names(macros: MacroIndex, code: bytes) -> set[str]:

@@ -16,7 +16,7 @@ from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Chain, Directive, Tree
 from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.text import find_word
+from cudnncompat.text import find_word, words_in
 
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _JUMPS = ("return", "break", "continue", "goto", "throw", "co_return")
@@ -78,6 +78,15 @@ def head_of(body: Location) -> bytes:
     """Return what comes before a function's body: its return type, name and parameters."""
     code = body.layout.code
     return code[statement_start(code, body.start) : body.start]
+
+
+def is_deduced(loc: Location) -> bool:
+    """Whether the function or lambda around a place may get its type from what it returns."""
+    function, body = loc.function, outermost_body(loc)
+    head = loc.layout.code[function.loc.start : function.body.start] if function else b""
+    _, arrow, stated = (head or (head_of(body) if body else b"")).rpartition(b"->")
+    is_lambda = function is not None and not function.name
+    return "auto" in words_in(stated) or (is_lambda and not arrow)
 
 
 def parse_span(layout: Layout, start: int, end: int, *, as_block: bool = True) -> list[Location]:

@@ -136,9 +136,14 @@ def first_admitted(
 
 
 def is_for_feature(flags: Iterable[str], message: bytes, packs: Iterable[Pack]) -> bool:
-    """Whether a guard's message names one of the flags that the guard stands under."""
+    """Whether a guard's message names one of the flags that the guard stands under.
+
+    The first word of a macro such as `LANTERN_CUDA` may be the project's name, so it is left out.
+    """
     general = {*_GENERAL_WORDS, *(w for pack in packs for w in _words(f"{pack.name} {pack.title}"))}
-    own = {word for flag in flags for word in _words(flag)[flag.count("_") > 1 :]} - general
+    own = {
+        word for flag in flags for word in _words(flag)[flag.isupper() and "_" in flag :]
+    } - general
     return not own.isdisjoint(_words(message.decode("latin-1")))
 
 

@@ -65,7 +65,9 @@ def misreadings(file_model: FileModel) -> Iterator[Misreading]:
     code = tree.without_text
     for start, name in mentions(model, code):
         scale = getters(model).get(name, name)
-        header = model.header_of.get(scale)
+        # The project's own macro for a getter may give a number on any scale.
+        is_replaced = scale != name and name in model.project.macros
+        header = None if is_replaced else model.header_of.get(scale)
         if not header or len((macro := header.macros[scale]).encodings) < 2 or macro.parameters:
             continue
         # A function, roughly: the text between two closing braces at the start of a line.

@@ -16,8 +16,7 @@ from cudnncompat.text import find_word
 if TYPE_CHECKING:
     from cudnncompat.languages.cpp.candidates import Candidate
     from cudnncompat.languages.cpp.comparisons import Comparisons
-    from cudnncompat.languages.cpp.region import Regions
-    from cudnncompat.rewrite.layout import Outcome
+    from cudnncompat.rewrite.layout import Outcome, Text
 
 
 def files(context: Context, paths: Sequence[str]) -> list[str]:
@@ -41,10 +40,11 @@ def outcomes(file: File) -> list["Outcome"]:
 def outcomes_at(file: File, comparisons: "Comparisons", seen: list["Candidate"]) -> list["Outcome"]:
     from cudnncompat.languages.cpp import conditions
 
-    return conditions.outcomes(comparisons, regions(file, file.context.project), seen)
+    return conditions.outcomes(comparisons, file.shared(text_of), seen)
 
 
 def leftovers(file: File, before: Project) -> Iterator[Problem]:
+    from cudnncompat.cpp.model import cpp_file
     from cudnncompat.languages.cpp.leftovers import Leftovers
     from cudnncompat.languages.cpp.lifting import remove
     from cudnncompat.languages.cpp.remains import remnants
@@ -53,13 +53,13 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
     if not before.readable_tree(file.path):
         return
     comparisons = file.shared(comparisons_of)
-    old, new = regions(file, before), regions(file, file.context.project)
-    for kind, name, at, _, spans in Leftovers(comparisons, new).since(old):
-        splices = joined([remove(new.text, *span) for span in spans])
+    old, text = cpp_file(before, file.path), file.shared(text_of)
+    for kind, name, at, _, spans in Leftovers(comparisons).since(old):
+        splices = joined([remove(text, *span) for span in spans])
         patch = Patch(f"remove the {kind}", splices, False) if splices else None
         message = f"only code for dropped versions used the {kind} '{name}'"
         yield Problem(at, at + len(name), message, patch)
-    for span, message, splices in remnants(comparisons, old, new):
+    for span, message, splices in remnants(comparisons, text, old):
         yield Problem(
             *span, message, Patch("remove the branch", splices, False) if splices else None
         )
@@ -71,14 +71,11 @@ def comparisons_of(file: File) -> "Comparisons":
     return Comparisons(file.shared(model_of), file.context.shared(_getters))
 
 
-def regions(file: File, project: Project) -> "Regions":
-    from cudnncompat.languages.cpp.region import Regions
+def text_of(file: File) -> "Text":
     from cudnncompat.rewrite.layout import Text
 
-    tree = project.tree(file.path)
     constants = (b"0", b"1") if _may_be_c(file) else (b"false", b"true")
-    text = Text(tree.data, file.source.newline, tree.comments, constants)
-    return Regions(tree, project.macros, text)
+    return Text(file.tree.data, file.source.newline, file.tree.comments, constants)
 
 
 def _may_be_c(file: File) -> bool:

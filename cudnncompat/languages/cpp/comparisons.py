@@ -1,8 +1,6 @@
 """Lowers one C++ comparison, given as tokens, to a leaf of the decision procedure."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.expressions import LEAF, Subject, Test
@@ -11,6 +9,8 @@ from cudnncompat.analysis.mistakes.conditions import Condition
 from cudnncompat.analysis.mistakes.scales import comparisons
 from cudnncompat.analysis.presence.facts import Facts
 from cudnncompat.analysis.presence.in_file import Presence
+from cudnncompat.cpp.macro_effects import is_overridable
+from cudnncompat.cpp.model import cpp_file
 from cudnncompat.errors import LimitError, SourceError
 from cudnncompat.languages.cpp.stubs import is_real
 from cudnncompat.memo import memoized
@@ -25,8 +25,6 @@ from cudnncompat.reach.headers import number_of
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 
-# Types that hold any version whole.
-WIDE = r"(?:(?:std ?: ?: ?)?(?:size_t|u?int(?:32|64)_t)|auto|(?:(?:unsigned|long|int) ?)+)"
 _TRUTHS = (*COMPARE, "&&", "||", "!")
 # With no others, it cannot matter that `#if` and C++ differ in the width and sign of a number.
 _OPERATORS = (*_TRUTHS, "+", "*", "/", "%", "()", "number", "unsigned", "name")
@@ -49,6 +47,7 @@ class Comparisons:
         self.space = file_model.space
         self.getter_model = GetterModel.of(file_model.model)
         self.known = getters
+        self.cpp = cpp_file(self.model.project, file_model.path)
         self._calls: dict[str, GetterCall] = {}
         self._devices: set[Subject] = set()
 
@@ -66,15 +65,28 @@ class Comparisons:
     def is_about_a_device(self, test: Test) -> bool:
         return not self._devices.isdisjoint(test.all_subjects())
 
+    def getter_call(self, code: str) -> GetterCall | None:
+        """Return the getter that an operand is, as in `ns::Get(0).major` or `state->version`."""
+        code = "".join(code.split()).replace("->", ".")
+        callee, is_called, rest = code.partition("(")
+        key, _, after = rest.partition(")")
+        *scopes, name = callee.split("::")
+        if not all(word.isalnum() for word in key.replace("_", "a").split(",") if key):
+            return None
+        for getter in self.getters(name.rpartition(".")[2]):
+            if getter.is_variable:
+                return None if is_called or "[" in code else GetterCall(getter, code)
+            # Namespaces may be left out or aliased, but the innermost must be the getter's own.
+            is_named = name == getter.name and scopes[-1:] in ([], [""], [*getter.path[-2:-1]])
+            if is_named and not getter.arguments and (is_called or getter.path[-1] == name):
+                if not getter.fields and not after:
+                    return GetterCall(getter, key)
+                if after[:1] == "." and after[1:] in getter.fields:
+                    return GetterCall(getter, key, getter.fields.index(after[1:]))
+        return None
+
     def leaf(self, tokens: Words, at: int) -> Test | None:
-        """None unless the tokens compare versions and constants, and do nothing else."""
-        text = re.sub(
-            rf"static_cast < {WIDE} ?> (?=\()|\( {WIDE} ?\) (?=[\w$(])", "", " ".join(tokens)
-        )
-        for getter in (getter for word in dict.fromkeys(tokens) for getter in self.getters(word)):
-            if not getter.arguments:
-                text = re.sub(_spelling(getter), partial(self._replace, getter), text)
-        tokens = tuple(text.split())
+        """Return None unless the tokens compare versions and constants, and do nothing else."""
         try:
             is_called = not self._calls.keys().isdisjoint(tokens)
             return self._of_getter(tokens) if is_called else self._of_macros(tokens, at)
@@ -82,10 +94,6 @@ class Comparisons:
             raise
         except SourceError:
             return None
-
-    def _replace(self, getter: Getter, use: re.Match[str]) -> str:
-        part = getter.fields.index(use["field"]) if getter.fields else None
-        return self.token(GetterCall(getter, use["key"] or "", part))
 
     def _of_getter(self, tokens: Words) -> Test | None:
         space, getter_model = self.space, self.getter_model
@@ -121,17 +129,11 @@ class Comparisons:
 
     def _number(self, word: str) -> str:
         """A macro that is the same number wherever it is defined, as that number."""
-        if not is_name(word) or self._has_default(word):
+        if not is_name(word) or is_overridable(self.model.project, word):
             return word
         sites = self.model.project.macros.sites(word)
         numbers = {site.definition and number_of(site.definition) for site in sites}
         return word if len(numbers) != 1 or None in numbers else str(numbers.pop())
-
-    def _has_default(self, name: str) -> bool:
-        """Whether a file that defines a macro tests it, and so lets a build give another value."""
-        project = self.model.project
-        test = re.compile(rf"(?:ifn?def|defined)[ \t(]*{re.escape(name)}\b")
-        return any(test.search(project.outlines[site.path]) for site in project.macros.sites(name))
 
     def _of_macros(self, tokens: Words, at: int) -> Test | None:
         file_model, model, space = self.file_model, self.model, self.space
@@ -191,7 +193,7 @@ class Comparisons:
         defined = self.space.any(
             f for binding, f in cases.items() if isinstance(binding, Definition)
         )
-        return TRUE if not defined or self._has_default(name) else defined
+        return TRUE if not defined or is_overridable(self.model.project, name) else defined
 
     def _evidence(self, tokens: Words, at: int) -> Formula:
         """What rules out a stand-in or the other platform, where there is either."""
@@ -216,14 +218,3 @@ def _filled(node: Node, values: dict[str, Node]) -> Node:
     if node.op == "name":
         return values[node.text]
     return node._replace(args=tuple(_filled(operand, values) for operand in node.args))
-
-
-def _spelling(getter: Getter) -> str:
-    """A pattern for a use of a getter, in tokens that are joined by blanks."""
-    if getter.is_variable:
-        return rf"(?<!\S)(?P<key>(?:\w+ (?:\.|- >|: :) )*{getter.name})(?!\S)"
-    # Namespaces may be left out or aliased, but the innermost must be the getter's own.
-    scope = rf"(?:(?:\w+ : : )*{getter.path[-2]} : : )?" if len(getter.path) > 1 else ""
-    call = r"(?: \((?P<key>(?: \w+(?: ,)?)*) \))" + "?" * (not getter.path[-1].endswith("()"))
-    member = rf" (?:\.|- >) (?P<field>{'|'.join(getter.fields)})" if getter.fields else ""
-    return rf"(?<!\S)(?:: : )?{scope}{getter.name}{call}{member}(?!\S)"

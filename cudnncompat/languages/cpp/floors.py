@@ -1,25 +1,24 @@
 """Guards in C++ code that are below the floor: the project's is raised, a feature's removed."""
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cudnncompat.analysis.dead.expressions import Decided, Subject, holds
-from cudnncompat.cpp import syntax
+from cudnncompat.analysis.dead.expressions import Decided, Subject, Test, holds
+from cudnncompat.analysis.guards.blocks import Stopping
+from cudnncompat.analysis.guards.failures import words_of
+from cudnncompat.analysis.guards.floors import is_for_feature
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import spelling, tester
 from cudnncompat.edit import Splice
-from cudnncompat.languages.cpp import guards
 from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
-from cudnncompat.languages.cpp.conditions import Conditions, by_region, without_leftovers
-from cudnncompat.languages.cpp.lowering import Lowering, tester
-from cudnncompat.languages.cpp.region import Regions
+from cudnncompat.languages.cpp.conditions import Conditions, without_leftovers
+from cudnncompat.languages.cpp.lowering import Lowering
 from cudnncompat.languages.stale_guards import admitted, speaks_for_the_project
 from cudnncompat.packs.version_set import FIRST, Version
-from cudnncompat.rewrite.layout import Outcome, Span
+from cudnncompat.rewrite.layout import Outcome, Span, Text
 from cudnncompat.solver.library import Library
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from cudnncompat.text import words_in
 
 
 class RuntimeGuard(NamedTuple):
@@ -33,64 +32,76 @@ class RuntimeGuard(NamedTuple):
     splices: tuple[Splice, ...]
 
 
-def stale(comparisons: Comparisons, file: Regions, seen: Sequence[Candidate]) -> list[RuntimeGuard]:
-    found = [
-        pair
-        for region, inside in by_region(file, seen).items()
-        if region and region.is_body
-        for pair in _in_function(Conditions(comparisons, region, inside))
-    ]
-    edits = without_leftovers(comparisons, file, [outcome for _, outcome in found])
+def stale(comparisons: Comparisons, text: Text, seen: Sequence[Candidate]) -> list[RuntimeGuard]:
+    found = list(_guards(Conditions(comparisons, text, seen)))
+    edits = without_leftovers(comparisons, [outcome for _, outcome in found])
     return [
         guard._replace(splices=edit.splices) for (guard, _), edit in zip(found, edits, strict=True)
     ]
 
 
-def _in_function(conditions: Conditions) -> Iterator[tuple[RuntimeGuard, Outcome]]:
-    region, space = conditions.region, conditions.model.space
-    function = re.search(rb"(\w+)\s*\(", region.head)
-    for node in conditions.roots:
-        decision, owner = conditions.decide(node), tester(node)
-        if len(decision.decided) != 1 or decision.mistake:
+def _guards(conditions: Conditions) -> Iterator[tuple[RuntimeGuard, Outcome]]:
+    space = conditions.model.space
+    for loc in conditions.roots:
+        decision, owner, functions = conditions.decide(loc), tester(loc), loc.enclosing_functions()
+        if (
+            len(decision.decided) != 1
+            or decision.mistake
+            or not loc.enclosing("compound_statement")
+        ):
             continue
         decided = decision.decided[0]
-        if len(decided.subjects) != 1 or not conditions.enforcement.is_guard(node, decision.value):
+        if len(decided.subjects) != 1 or not conditions.is_guard(loc, decision.value):
             continue
         # Where the supported versions are the ones that fail, it is no floor.
-        then = guards.statements(owner and owner.child_by_field_name("consequence"))
-        if decision.value and guards.is_guard(region, then, lambda test: False):
+        if decision.value and owner and conditions.stopping(owner)[0] is Stopping.YES:
             continue
-        part = region.node_at(decided.start, decided.end)
-        (subject,) = decided.subjects
+        part, (subject,) = conditions.cpp.at(decided.start, decided.end) or loc, decided.subjects
         formula = holds(space, conditions.lowering.test(part))
         rejected = space.and_(subject.exists, space.negate(formula) if decided.value else formula)
         # A guard against one bad release is no floor.
-        is_ordered = re.search(r"[<>]", region.spelling(part).replace("->", ""))
+        is_ordered = not set(spelling(part).replace(b"->", b"")).isdisjoint(b"<>")
         if not is_ordered or not (releases := admitted(subject.library, rejected)):
             continue
+        function = next((each.name for each in functions if each.name), "")
+        is_if = owner is not None and owner.kind == "if_statement"
         is_whole = all(leaf.subjects for leaf in decision.root.leaves())
-        is_general = function and speaks_for_the_project(function[1].decode(), subject.library.pack)
-        is_own = is_whole and bool(is_general)
-        if is_own:
-            edit = Outcome([decided], splices=_raised(conditions.lowering, part, decided, subject))
+        is_own = is_whole and speaks_for_the_project(function, subject.library.pack)
+        if owner and is_if and not is_own and _names_a_feature(conditions, owner, decision.root):
+            edit = Outcome([decided]) if decision.stuck else next(conditions.edit(loc, decision))
         else:
-            is_removable = owner and owner.type == "if_statement" and not decision.stuck
-            edit = next(conditions.edit(node, decision)) if is_removable else Outcome([decided])
-        end = region.span(owner)[1] if owner else region.flat.find(b";", decided.end)
-        yield (
-            RuntimeGuard(decided[:2], (decided.end, end), subject.library, releases, is_own, ()),
-            edit,
-        )
+            # In doubt a guard is the project's: to raise it never lets a dropped version through.
+            is_own = is_own or is_if
+            splices = _raised(conditions.lowering, part, decided, subject) if is_own else ()
+            edit = Outcome([decided], splices=splices)
+        end = owner.end if owner else conditions.tree.code.find(b";", decided.end)
+        guard = RuntimeGuard(decided[:2], (decided.end, end), subject.library, releases, is_own, ())
+        yield guard, edit
+
+
+def _names_a_feature(conditions: Conditions, guard: Location, test: Test) -> bool:
+    """Whether a guard's message names another of its operands, or all of its function's name."""
+    tree, packs = conditions.tree, conditions.model.settings.packs.all()
+    texts = (
+        tree.data[start:end] for start, end in tree.literals if guard.start < start < guard.end
+    )
+    message, function = b" ".join(texts), guard.function
+    others = (tree.code[leaf.start : leaf.end] for leaf in test.leaves() if not leaf.subjects)
+    if operands := words_in(b" ".join(others)):
+        return is_for_feature(operands, message, packs)
+    # A constructor has the name of its class, and that may be the project's.
+    words = words_of(function.name) if function and function.loc.field("type") else []
+    return bool(words) and all(is_for_feature([word], message, packs) for word in words)
 
 
 def _raised(
-    lowering: Lowering, test: "Node", decided: Decided, subject: Subject
+    lowering: Lowering, test: Location, decided: Decided, subject: Subject
 ) -> tuple[Splice, ...]:
-    """The new number with which a comparison rejects exactly what is below the floor."""
-    region, library, space = lowering.region, subject.library, subject.library.space
-    numbers = [node for node in syntax.walk(test) if node.type == "number_literal"]
+    """Return the new number with which a comparison rejects exactly what is below the floor."""
+    library, space = subject.library, subject.library.space
+    numbers = [loc for loc in test.walk() if loc.kind == "number_literal"]
     tokens, floor = lowering.tokens(test), library.support.versions.floor
-    if not numbers or tokens[-1] != region.spelling(numbers[-1]):
+    if not numbers or numbers[-1].end != test.end:
         return ()
     wanted = library.since(floor) if decided.value else space.negate(library.since(floor))
     scales = (macro for macro in library.pack.macros.values() if not macro.parameters)
@@ -108,5 +119,5 @@ def _raised(
             continue
         # A build for HIP, or one with a stand-in, must get past it as before.
         if space.constant(leaf.holds, leaf.subjects[0].supported) is decided.value:
-            return (Splice(*region.span(numbers[-1]), b"%d" % number),)
+            return (Splice(numbers[-1].start, test.end, b"%d" % number),)
     return ()

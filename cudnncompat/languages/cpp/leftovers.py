@@ -4,35 +4,46 @@ A compiler warns of most of them. So `dead-helper` removes them, and `dead-runti
 a fix that would leave one which cannot be removed.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cudnncompat.cpp import syntax
+from cudnncompat.cpp import linkage, syntax
+from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
+from cudnncompat.cpp.expressions import is_scalar
 from cudnncompat.cpp.macro_effects import (
     calls_naming,
     hidden_names,
     may_paste,
     pasted_pieces,
+    with_pragmas,
 )
-from cudnncompat.languages.cpp import fields, outputs, statics
+from cudnncompat.cpp.model import CppFile
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import next_byte
+from cudnncompat.cpp.statements import (
+    above,
+    changed_bodies,
+    directives_in,
+    has_error,
+    is_bare,
+    outermost_body,
+    statement_start,
+)
+from cudnncompat.cpp.type import Type
+from cudnncompat.cpp.variables import Access, Variable, occurrences, variables_named
+from cudnncompat.languages.cpp import outputs
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.lowering import Lowering
-from cudnncompat.languages.cpp.region import Region, Regions, statement_start
-from cudnncompat.languages.cpp.value_types import has_destructor, is_trivial
-from cudnncompat.languages.cpp.variables import WRITE, Variable, occurrences, variables
 from cudnncompat.memo import memoized
+from cudnncompat.packs.code_words import all_code_words
 from cudnncompat.rewrite.layout import Span
 from cudnncompat.solver.space import Formula
 from cudnncompat.text import find_word, words_in
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 PARAMETER = "parameter"
-_ASSERT = re.compile(rb"\bassert\s*\(")
-_CALL = re.compile(rb"\b(%s)\s*\(" % syntax.CAPITALS)
-_COMPUTED = ("lambda_expression", "call_expression", "binary_expression")
+_COMPUTED = ("lambda_expression", "call_expression", "binary_expression", "number_literal")
+# A compiler never reports an object of one of these standard classes as unused.
+_NEVER_UNUSED = ("vector", "string", "function", "mutex", "map", "set", "_ptr")
 
 
 class Leftover(NamedTuple):
@@ -48,52 +59,39 @@ class Leftover(NamedTuple):
 class Leftovers:
     """Those of one file, once the code in the spans `gone` is taken for removed."""
 
-    def __init__(self, comparisons: Comparisons, file: Regions, gone: Sequence[Span] = ()) -> None:
+    def __init__(self, comparisons: Comparisons, gone: Sequence[Span] = ()) -> None:
         self.comparisons = comparisons
         self.file_model = comparisons.file_model
-        self.file = file
-        self._gone = bytearray(len(file.flat))
+        self.cpp = comparisons.cpp
+        self.tree = comparisons.file_model.tree
+        self.macros = comparisons.model.project.macros
+        self._gone = bytearray(len(self.tree.data))
         self._remove(gone)
-        # If a macro has one brace of a pair, no scope is what it seems.
-        self._is_balanced = file.flat.count(b"{") == file.flat.count(b"}")
 
     def _remove(self, spans: Sequence[Span]) -> None:
         for start, end in spans:
             self._gone[start:end] = b"\1" * (end - start)
 
-    def since(self, before: Regions) -> list[Leftover]:
-        """Those that had more uses in an earlier text of the file."""
-        file = self.file
+    def since(self, before: CppFile) -> list[Leftover]:
+        """Return those that had more uses in an earlier text of the file."""
         found: list[Leftover] = []
-        bodies = {file.flat[slice(*body)] for body in file.bodies}
-        changed: dict[tuple[bytes, ...], list[bytes]] = {}
-        for body in before.bodies:
-            if before.flat[slice(*body)] not in bodies:
-                head = before.head(body)
-                changed.setdefault(tuple(head.split()), []).append(
-                    head + before.tree.code[slice(*body)]
-                )
-        for body in file.bodies:
-            head = file.head(body)
-            earlier = changed.get(tuple(head.split()), ())
-            if earlier and (region := file.around(body[0])):
-                code = head + file.tree.code[slice(*body)]
-                for name in sorted({n for old in earlier for n in _lost(before, old, code)}):
-                    found += self._in_function(region, name)
-        for name in sorted(_lost(before, before.tree.without_text, file.tree.without_text)):
-            private = statics.private(file, self.file_model, name)
-            found += self._in_file(name) if private and not private.is_in_doubt else ()
+        for body, earlier in changed_bodies(before, self.cpp):
+            lost = {name for old in earlier for name in _lost(before, _code(old), _code(body))}
+            found += [each for name in sorted(lost) for each in self._in_function(body, name)]
+        old_code = with_pragmas(before.index.project.tree(before.path))
+        for name in sorted(_lost(before, old_code, with_pragmas(self.tree))):
+            found += self._in_file(name, is_certain=True)
         self._remove([span for leftover in found for span in leftover.spans])
         return [one._replace(spans=()) if self.obstacle(one.spans) else one for one in found]
 
     def obstacle(self, spans: Sequence[Span]) -> Leftover | None:
-        """One that cannot be removed, and that these spans were the last to use, at any remove."""
-        file, pending = self.file, list(spans)
+        """Return one that has to stay, and that these spans were the last to use, at any remove."""
+        pending = list(spans)
         for start, end in pending:
-            region = file.around(start) if file.body_at(start) else None
-            code = file.tree.code[start:end]
-            for name in sorted(words_in(code) | hidden_names(file.macros, code)):
-                local = self._in_function(region, name) if region else ()
+            body = next(map(outermost_body, above(self.cpp, start)), None)
+            code = with_pragmas(self.tree)[start:end]
+            for name in sorted(words_in(code) | hidden_names(self.macros, code)):
+                local = self._in_function(body, name) if body else ()
                 for found in (*local, *self._in_file(name), *self._field(name)):
                     if not any(start <= at < end for at in found.uses):
                         continue
@@ -103,177 +101,203 @@ class Leftovers:
                     pending += found.spans
         return None
 
-    def _judge(self, found: Leftover, is_overloaded: bool = False) -> Iterator[Leftover]:
-        """It, unless every supported build that used it still does. With any use left, it stays."""
-        file_model, tree = self.file_model, self.file.tree
-        space, code = file_model.space, tree.code
+    def _judge(self, found: Leftover, is_overloaded: bool = False) -> Leftover | None:
+        """Return it, unless each build that used it still does. With any use left, it stays."""
+        file_model, tree, space = self.file_model, self.tree, self.file_model.space
 
         def builds(places: Iterable[int]) -> Formula:
             return space.any(file_model.reach(tree.arm_at(at)) for at in places)
 
         left = [at for at in found.uses if not self._gone[at]]
         if self._gone[found.at] or (left and len(left) == len(found.uses)):
-            return
+            return None
         # NDEBUG takes away what is in an `assert`, and a macro's body may never be expanded.
-        firm = [
-            at
-            for at in left
-            if code[at] != 0x20 and not _ASSERT.search(code, statement_start(code, at), at)
-        ]
+        in_code = (at for at in left if tree.code[at] != 0x20)
+        firm = [at for at in in_code if all(c.name != "assert" for c in enclosing_calls(tree, at))]
         lost = space.and_(file_model.model.supported, builds({*found.uses}.difference(left)))
-        if not firm or is_overloaded or space.without(lost, builds(firm)):
-            yield found if self._is_balanced and not left else found._replace(spans=())
+        if firm and not is_overloaded and not space.without(lost, builds(firm)):
+            return None
+        return found._replace(spans=()) if left else found
 
-    def _in_file(self, name: str) -> Iterator[Leftover]:
-        if found := statics.private(self.file, self.file_model, name):
-            uses = [*found.uses, *calls_naming(self.file.macros, self.file.tree.code, name)]
-            spans = found.spans if found.is_removable else ()
-            # The calls that are left may all be of another overload.
-            yield from self._judge(
-                Leftover(found.kind, name, found.at, uses, spans), found.is_overloaded
-            )
+    def _in_file(self, name: str, is_certain: bool = False) -> Iterator[Leftover]:
+        """With `is_certain`, leave out one that something out of sight may name."""
+        if not (found := linkage.private(self.cpp, name)):
+            return
+        first = found.declarations[0]
+        uses = [*found.uses, *calls_naming(self.macros, self.tree.code, name)]
+        # The calls that are left may all be of another overload.
+        unused = Leftover(first.kind, name, first.loc.start, uses, found.spans)
+        if not (judged := self._judge(unused, found.is_overloaded)):
+            return
+        is_plain = found.stands_alone
+        if first.kind == "variable":
+            type_ = self.cpp.declared_type(first)
+            is_plain = is_plain and self._runs_no_code(type_)
+            if not is_plain and (found.is_constant or _is_never_unused(type_)):
+                return
+        is_named = linkage.may_be_named_elsewhere(self.cpp, found)
+        if not (is_named and is_certain):
+            is_free = not is_named and not linkage.may_be_found_by_argument(self.cpp, found)
+            yield judged if is_plain and is_free else judged._replace(spans=())
 
     def _field(self, name: str) -> Iterator[Leftover]:
         """clang warns of a private field that no method uses."""
-        file = self.file
-        uses = list(filter(file.body_at, find_word(file.flat, name.encode("latin-1"))))
-        is_unused = uses and all(self._gone[at] for at in uses)
-        if is_unused and fields.is_private(self.file_model, name):
-            yield Leftover("private field", name, uses[0], uses)
+        project, path, word = self.file_model.model.project, self.cpp.path, name.encode("latin-1")
+        places = list(find_word(self.tree.code, word))
+        left = [at for at in places if not self._gone[at]]
+        # Its declaration is the one mention that is left, or else it is in a header.
+        if len(left) > 1 or len(left) == len(places):
+            return
+        if left or any(word in project.data(other) for other in project.graph.includes[path]):
+            names = filter(None, map(self.cpp.at, places))
+            uses = [loc for loc in names if loc.text == name and outermost_body(loc)]
+            is_unused = uses and not uses[0].call and all(self._gone[loc.start] for loc in uses)
+            if is_unused and linkage.is_private_field(self.cpp, uses[0]):
+                yield Leftover("private field", name, uses[0].start, [loc.start for loc in uses])
 
-    def _in_function(self, region: Region, name: str) -> Iterator[Leftover]:
-        declared = [
-            *_labels(region, name),
-            *_captures(region, name),
-            *filter(
-                None, (self._variable(region, variable) for variable in variables(region, name))
-            ),
-        ]
-        code = region.tree.code[region.start : region.end]
-        if declared and not may_paste(_pieces(region), name):
-            hidden = [region.start + at for at in calls_naming(region.macros, code, name)]
-            for found in declared:
-                if found.spans and self._may_be_used_unseen(region, found):
-                    found = found._replace(spans=())
-                yield from self._judge(found._replace(uses=[*found.uses, *hidden]))
+    def _in_function(self, body: Location, name: str) -> Iterator[Leftover]:
+        if name[0].isdigit():
+            return
+        start = statement_start(body.layout.code, body.start)
+        calls = calls_naming(self.macros, self.tree.code[body.start : body.end], name)
+        hidden = [body.start + at for at in calls]
+        variables = (self._variable(each, hidden) for each in variables_named(body, name, start))
+        for found in (*_labels_and_captures(body, name), *filter(None, variables)):
+            if found.spans and self._may_be_used_unseen(body, found):
+                found = found._replace(spans=())
+            judged = self._judge(found._replace(uses=[*found.uses, *hidden]))
+            if judged and not may_paste(self._pieces(body), name):
+                yield judged
 
-    def _may_be_used_unseen(self, region: Region, found: Leftover) -> bool:
+    @memoized
+    def _pieces(self, body: Location) -> set[str]:
+        return pasted_pieces(self.macros, self.tree.code[body.start : body.end])
+
+    def _may_be_used_unseen(self, body: Location, found: Leftover) -> bool:
         """Whether a macro from outside the project may name it. None reads a version's variable."""
-        model, code = self.file_model.model, region.tree.code
+        model, code = self.file_model.model, self.tree.code
         own = words_in(b" ".join(code[slice(*span)] for span in found.spans))
         if any(name in model.versioned or self.comparisons.getters(name) for name in own):
             return False
-        start, end = region.start, region.end
-        if found.kind != "label":
-            blocks = (node for node in region.above(found.at) if node.type == "compound_statement")
-            block = None if region.root.has_error else next(blocks, None)
-            start, end = found.at, region.span(block)[1] if block else end
-        calls = _CALL.finditer(code, start, end)
-        names = (call[1].decode() for call in calls if not self._gone[call.start()])
-        return any(name not in region.macros and name not in model.versioned for name in names)
+        start, end = body.start, body.end
+        if found.kind != "label" and not has_error(body) and (loc := self.cpp.at(found.at)):
+            start, end = found.at, (loc.enclosing("compound_statement") or body).end
+        names = words_in(code[start:end]) - self.macros.names() - model.versioned
+        macros = (name for name in names if looks_like_macro(name) and "_" in name)
+        places = (at + len(name) for name in macros for at in find_word(code, name, start, end))
+        return any(next_byte(code, at) == b"(" and not self._gone[at] for at in places)
 
-    def _variable(self, region: Region, variable: Variable) -> Leftover | None:
-        """None for one that no compiler would warn of."""
-        lowering, value = Lowering(self.comparisons, region, self._gone), variable.value
-        if value and value.type == "initializer_list" and value.named_child_count == 1:
-            value = value.named_children[0]
+    def _runs_no_code(self, type_: Type | None) -> bool:
+        """Whether a variable of a type can come and go without running any code."""
+        if not type_:
+            return False
+        item = type_.pointer(-1) if type_.is_array else type_
+        if type_.is_reference or is_scalar(item):
+            return True
+        packs = self.file_model.model.settings.packs
+        return item.origin == "outside" and all_code_words(packs).is_plain_type(item.name)
+
+    def _variable(self, variable: Variable, hidden: Sequence[int]) -> Leftover | None:
+        """Return None for one that is still read, or that no compiler would warn of."""
+        lowering, value = Lowering(self.comparisons, self._gone), variable.value
+        statement, name, at = variable.statement, variable.name, variable.at
         setters = dict(self._setters(lowering, variable))
         reads = [use.at for use in variable.uses if use.at not in setters]
-        if region.root.has_error:
-            # The parser may have ended its scope too soon.
-            later = {at for _, at in occurrences(region, variable.name) if at > variable.at}
-            reads = sorted(later.union(reads).difference(setters))
-        if variable.is_parameter:
-            is_own = not setters and not variable.statement.parent
-            return Leftover(PARAMETER, variable.name, variable.at, reads) if is_own else None
-        start, end = region.span(variable.statement)
-        type = (lowering.types.of(value) or "") if variable.type == "auto" else variable.type
-        # The parser is not shown attributes, nor the macros that stand for them.
-        head = region.tree.code[statement_start(region.flat, start) : end]
-        if re.search(rb"(?i:unused)|\bextern\b(?!\s+__shared__)", head) or has_destructor(type):
+        if not self._judge(Leftover("variable", name, at, [*reads, *hidden])):
             return None
-        is_alias = variable.statement.type in ("type_definition", "alias_declaration")
+        if variable.declaration.is_parameter:
+            is_own = (
+                not setters and variable.declaration.loc.scopes[0].kind == "function_definition"
+            )
+            return Leftover(PARAMETER, name, at, reads) if is_own else None
+        type_ = self.cpp.declared_type(variable.declaration)
+        # The parser is not shown attributes, nor the macros that stand for them.
+        head = self.tree.code[statement_start(statement.layout.code, statement.start) : at]
+        is_extern = b"extern" in head.split() and b"__" not in head
+        marks = head + self.tree.code[at + len(name) : statement.end].partition(b"=")[0]
+        if b"unused" in marks.lower() or is_extern or _is_never_unused(type_):
+            return None
+        is_alias = variable.declaration.kind == "alias"
         # What `auto` makes of another variable may be an object that has to live on.
-        is_computed = variable.type == "auto" and value and value.type in _COMPUTED and not setters
-        spans = [
-            _declarator(region, variable),
-            *(s for at, s in setters.items() if not self._gone[at]),
-        ]
-        is_plain = (is_alias or is_computed or is_trivial(type)) and (
-            not value or lowering.is_pure(value)
-        )
-        removal = [span for span in spans if span] if is_plain and all(spans) else []
-        return Leftover(
-            "type alias" if is_alias else "variable", variable.name, variable.at, reads, removal
-        )
+        is_computed = variable.is_auto and value and value.kind in _COMPUTED and not setters
+        is_plain = is_alias or is_computed or self._runs_no_code(type_)
+        is_plain = is_plain and "function" not in variable.shape
+        spans = [_declarator(variable), *(s for use, s in setters.items() if not self._gone[use])]
+        is_free = is_plain and all(spans) and (not value or lowering.is_pure(value))
+        removal = [span for span in spans if span and is_free]
+        return Leftover("type alias" if is_alias else "variable", name, at, reads, removal)
 
     def _setters(self, lowering: Lowering, variable: Variable) -> Iterator[tuple[int, Span | None]]:
-        """Each use that only sets a variable, with its statement if that can be removed."""
-        region = lowering.region
+        """Yield each use that only sets a variable, with its statement if that can be removed."""
         for use in variable.uses:
-            write, is_whole = use.node.parent, use.node.type == "identifier"
-            is_own = "&" not in variable.type and (is_whole or "*" not in variable.type)
-            if output := outputs.output(self.comparisons, region, use):
-                is_idle = outputs.is_bare(output.call) and lowering.is_pure(output.call)
-                if is_idle and (span := _statement(region, output.call.parent)):
+            write, is_whole = use.loc.parent, use.loc.kind == "identifier"
+            is_own = "reference" not in variable.shape and (
+                is_whole or "pointer" not in variable.shape
+            )
+            if output := outputs.output(self.comparisons, use):
+                is_idle = is_bare(output.call) and lowering.is_pure(output.call)
+                if is_idle and (span := _statement(output.call.parent)):
                     yield use.at, span
-            elif use.kind == WRITE and is_own and write and outputs.is_bare(write):
-                value = write.child_by_field_name("right")
+            elif use.access is Access.WRITE and is_own and write and is_bare(write):
+                value = write.field("right")
                 is_pure = is_whole and (not value or lowering.is_pure(value))
-                yield use.at, _statement(region, write.parent) if is_pure else None
+                yield use.at, _statement(write.parent) if is_pure else None
 
 
-def _labels(region: Region, name: str) -> Iterator[Leftover]:
-    places = occurrences(region, name)
-    for node, at in places:
-        if node.parent and node.parent.type == "labeled_statement" and node.next_named_sibling:
-            uses = [use for _, use in places if use != at]
-            yield Leftover("label", name, at, uses, [(at, region.flat.index(b":", at) + 1)])
+def _is_never_unused(type_: Type | None) -> bool:
+    is_object = type_ and not type_.pointers and not type_.is_reference
+    name = type_.name if type_ and is_object else ""
+    return name.startswith("std::") and name.endswith(_NEVER_UNUSED)
 
 
-def _captures(region: Region, name: str) -> Iterator[Leftover]:
-    """clang warns of one that its lambda does not use."""
-    places = occurrences(region, name)
-    for node, at in places:
-        captures = node.parent
-        if captures and captures.type == "lambda_capture_specifier" and captures.parent:
-            end = region.span(captures.parent)[1]
-            if uses := [use for _, use in places if at < use < end]:
-                yield Leftover("capture", name, at, uses)
+def _labels_and_captures(body: Location, name: str) -> Iterator[Leftover]:
+    """clang warns of a capture that its lambda does not use."""
+    places = occurrences(body, name, body.start, body.end)
+    for at, loc in places:
+        parent = loc.parent if loc.start == at else None
+        if parent and parent.kind == "labeled_statement" and len(parent.children) > 1:
+            uses = [use for use, _ in places if use != at]
+            yield Leftover("label", name, at, uses, [(at, body.layout.code.index(b":", at) + 1)])
+        elif parent and parent.kind == "lambda_capture_specifier" and parent.parent:
+            uses = [use for use, _ in places if at < use < parent.parent.end]
+            yield from [Leftover("capture", name, at, uses)] if uses else ()
 
 
-@memoized
-def _pieces(region: Region) -> set[str]:
-    return pasted_pieces(region.macros, region.tree.code[region.start : region.end])
+def _code(body: Location) -> bytes:
+    """Return the code of a function, from its head on."""
+    layout = body.layout
+    return with_pragmas(layout.tree)[statement_start(layout.code, body.start) : body.end]
 
 
-def _lost(before: Regions, old: bytes, new: bytes) -> set[str]:
-    """The names that some code has less often than it had, if only in its macros, but still has."""
+def _lost(before: CppFile, old: bytes, new: bytes) -> set[str]:
+    """Return the names that code has less often than it had, if only in macros, but still has."""
     counts = syntax.word_counts(new)
     fewer = b" ".join(syntax.word_counts(old) - counts)
-    lost = words_in(fewer) | hidden_names(before.macros, fewer)
+    lost = words_in(fewer) | hidden_names(before.index.project.macros, fewer)
     return {name for name in lost if name.encode("latin-1") in counts}
 
 
-def _declarator(region: Region, variable: Variable) -> Span | None:
-    """The whole statement, unless it declares other variables too."""
-    statement = variable.statement
-    whole = _statement(region, statement) if statement.type != "for_range_loop" else None
-    spans = list(map(region.span, statement.children_by_field_name("declarator")))
-    if len(spans) < 2 or not whole:
+def _declarator(variable: Variable) -> Span | None:
+    """Return the whole statement, unless it declares other variables too."""
+    statement, type_ = variable.statement, variable.statement.field("type")
+    whole = _statement(statement) if statement.kind != "for_range_loop" else None
+    parts = [part for part in statement.children if type_ and part.start >= type_.end]
+    parts = [part for part in parts if part.kind.endswith(("declarator", "identifier"))]
+    if len(parts) < 2 or not whole:
         return whole
-    if index := spans.index(region.span(variable.declarator)):
-        return spans[index - 1][1], spans[index][1]
+    if index := parts.index(variable.declarator):
+        return parts[index - 1].end, parts[index].end
     # Without its `*`, the next name could touch the type.
-    return (spans[0][0], spans[1][0]) if region.flat[spans[0][0] - 1] in b" \t\n" else None
+    is_apart = statement.layout.code[parts[0].start - 1] in b" \t\n"
+    return (parts[0].start, parts[1].start) if is_apart else None
 
 
-def _statement(region: Region, node: "Node | None") -> Span | None:
-    """The span of a statement, if it can be removed without a change to those around it."""
-    if not node or node.has_error or not node.parent or node.parent.type != "compound_statement":
+def _statement(loc: Location | None) -> Span | None:
+    """Return the span of a statement, if it can be removed without a change to those around it."""
+    if not loc or has_error(loc) or not loc.parent or loc.parent.kind != "compound_statement":
         return None
-    (start, end), tree = region.span(node), region.tree
-    is_alone = not tree.code[statement_start(tree.code, start) : start].strip()
-    has_directive = any(start < directive.start < end for directive in tree.directives)
-    defines_type = re.match(rb"[^=(]*\b(?:struct|class|enum|union)\b[^=(]*\{", tree.code[start:end])
-    return (start, end) if is_alone and not has_directive and not defines_type else None
+    tree, type_ = loc.layout.tree, loc.field("type")
+    is_alone = not tree.code[statement_start(tree.code, loc.start) : loc.start].strip()
+    defines_type = type_ and any(part.field("body") for part in type_.walk())
+    is_plain = is_alone and not defines_type and not directives_in(tree, loc.start, loc.end)
+    return (loc.start, loc.end) if is_plain else None

@@ -1,85 +1,95 @@
 """Variables that hold a version without being given it as a value.
 
 A getter fills one through an out-parameter, as in `cudaRuntimeGetVersion(&v)`, or it is a record
-such as `cudaDeviceProp`.
+such as `cudaDeviceProp`, or the configuration lists its name under `variables`.
 """
 
-import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from cudnncompat.analysis.guards.failures import asserts, fails, is_failure
-from cudnncompat.cpp import syntax
-from cudnncompat.cpp.macro_effects import definitions
-from cudnncompat.languages.cpp import guards
-from cudnncompat.languages.cpp.comparisons import WIDE, Comparisons, GetterCall
-from cudnncompat.languages.cpp.region import Region
-from cudnncompat.languages.cpp.variables import READ, Use, Variable, variable_at
+from cudnncompat.analysis.guards.blocks import Stopping, stops
+from cudnncompat.analysis.guards.failures import asserts, fails, words_of
+from cudnncompat.cpp.expressions import is_wide_integer, operator
+from cudnncompat.cpp.macro_effects import hidden_names
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import (
+    branches,
+    callee_name,
+    is_bare,
+    is_built_with,
+    is_jump,
+    outermost_body,
+    statements,
+    tester,
+)
+from cudnncompat.cpp.variables import Access, Use, Variable, variable_at
+from cudnncompat.languages.cpp.comparisons import Comparisons, GetterCall
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import OUTPUTS, RECORD, Getter
 from cudnncompat.rewrite.layout import Span
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _ALWAYS_RUN = (
     *("argument_list", "call_expression", "parenthesized_expression", "unary_expression"),
     *("cast_expression", "assignment_expression", "init_declarator", "condition_clause"),
 )
+# A check with one of these in its name may let a failure pass.
+_LENIENT = ("ignore", "warn", "log", "nothrow", "expect", "get", "string", "name")
 
 
 class Output(NamedTuple):
     """A call of a getter that writes to a variable."""
 
-    call: "Node"
+    call: Location
     origin: GetterCall
 
 
-def output(comparisons: Comparisons, region: Region, use: Use) -> Output | None:
-    """The call, if a use is `&name` in the place of a getter's out-parameter."""
-    address = use.node.parent
-    arguments = address.parent if address and region.spelling(address).startswith("&") else None
-    call = arguments.parent if arguments and arguments.type == "argument_list" else None
-    if not (address and arguments and call) or use.node.type != "identifier":
+def output(comparisons: Comparisons, use: Use) -> Output | None:
+    """Return the call, if a use is `&name` in the place of a getter's out-parameter."""
+    address = use.loc.parent
+    listed = address.parent if address and address.text.startswith("&") else None
+    call = listed.parent if listed and listed.kind == "argument_list" else None
+    if not (address and call) or use.loc.kind != "identifier" or call.children[0].field("field"):
         return None
-    name = region.spelling(call.child_by_field_name("function")).rpartition("::")[2]
-    given = [region.spelling(argument) for argument in arguments.named_children]
-    for getter in comparisons.getters(name):
+    given, body = [argument.text for argument in call.arguments], outermost_body(call)
+    for getter in comparisons.getters(callee_name(call)):
         pairs = list(zip(getter.arguments, given, strict=False))
         fits = all(word in ("_", text) or word in OUTPUTS for word, text in pairs)
         if fits and len(getter.arguments) == len(given):
-            word = getter.arguments[arguments.named_children.index(address)]
+            word = getter.arguments[call.arguments.index(address)]
             # Calls that ask about the same device give parts of the same version.
             inputs = " ".join(text for word, text in pairs if word == "_")
-            key = f"{region.start} {inputs} {use.at * (getter.gives == RECORD)}"
+            key = f"{body and body.start} {inputs} {use.at * (getter.gives == RECORD)}"
             return Output(call, GetterCall(getter, key, OUTPUTS[word])) if word in OUTPUTS else None
     return None
 
 
-def variables_filled(comparisons: Comparisons, region: Region, at: int) -> list[Variable]:
-    """Those whose address the call at an offset takes, or that are declared with the type there."""
-    after = region.flat[at : region.flat.find(b";", at)]
-    name = re.match(rb"\w*", after)
-    getters = comparisons.getters(name[0].decode()) if name else []
-    if not any(getter.arguments or getter.fields for getter in getters):
-        return []
-    named = re.finditer(rb"(?:&|^\w+\b(?:\s|[*&]|const\b)+)\s*(\w+)", after)
-    found = (variable_at(region, name[1].decode(), at + name.start(1)) for name in named)
-    return list(filter(None, found))
+def variables_filled(comparisons: Comparisons, name: Location) -> Iterator[Variable]:
+    """Yield those whose address a getter's call takes, or that have a record's type."""
+    if not any(getter.arguments or getter.fields for getter in comparisons.getters(name.text)):
+        return
+    if call := name.call:
+        names = [each.children[0] for each in call.arguments if each.text.startswith("&")]
+    else:
+        holder = name.qualified.parent
+        declared = holder.walk() if holder and holder.kind.endswith("declaration") else ()
+        names = [loc for loc in declared if loc.kind == "identifier" and loc.declaration]
+    yield from filter(None, map(variable_at, names))
 
 
-def held(
-    comparisons: Comparisons, region: Region, variable: Variable, at: int
-) -> GetterCall | None:
-    """What a variable is certain to hold at one of its uses."""
-    origin, (start, end) = _filled(comparisons, region, variable) or (None, (0, 0))
-    return origin if start <= at < end and region.is_built_with(start, at) else None
+def can_hold_a_version(comparisons: Comparisons, variable: Variable) -> bool:
+    return variable.is_auto or is_wide_integer(comparisons.cpp.declared_type(variable.declaration))
+
+
+def held(comparisons: Comparisons, variable: Variable, at: int) -> GetterCall | None:
+    """Return what a variable is certain to hold at one of its uses."""
+    origin, (start, end) = _filled(comparisons, variable) or (None, (0, 0))
+    is_after = start <= at < end and is_built_with(comparisons.file_model.tree, start, at)
+    return origin if is_after else None
 
 
 @memoized
-def _filled(
-    comparisons: Comparisons, region: Region, variable: Variable
-) -> tuple[GetterCall, Span] | None:
-    calls = {use: found for use in variable.uses if (found := output(comparisons, region, use))}
+def _filled(comparisons: Comparisons, variable: Variable) -> tuple[GetterCall, Span] | None:
+    calls = {use: found for use in variable.uses if (found := output(comparisons, use))}
     others = [use for use in variable.uses if use not in calls]
     if len(calls) == 1:
         [(call, origin)] = calls.values()
@@ -88,82 +98,103 @@ def _filled(
         # If the call fails, the variable keeps its first value.
         is_trusted = support.required and is_bare(call)
         succeeds = is_trusted or support.versions.floor >= getter.infallible_from
-        has_value = variable.value or region.code(variable.statement).startswith(b"static")
-        is_set = succeeds or not has_value or _is_checked(region, call)
-        fits = getter.gives == RECORD or re.fullmatch(WIDE, variable.type)
-        if is_set and fits and _is_unchanged(region, getter, others):
-            return origin, _after(region, call)
-    record = None if calls else _record(comparisons, region, variable)
-    if record and _is_unchanged(region, record, others):
-        return GetterCall(record, str(variable.at)), (variable.at, region.end)
+        has_value = variable.initializer or variable.statement.text.startswith("static")
+        is_set = succeeds or not has_value or _is_checked(comparisons, call)
+        if is_set and _is_unchanged(getter, others):
+            fits = getter.gives == RECORD or can_hold_a_version(comparisons, variable)
+            return (origin, _after(call)) if fits else None
+    record = None if calls else _record(comparisons, variable)
+    if record and _is_unchanged(record, others):
+        scope = variable.declaration.loc.scopes[0]
+        return GetterCall(record, str(variable.at)), (variable.at, scope.end)
     return None
 
 
-def _record(comparisons: Comparisons, region: Region, variable: Variable) -> Getter | None:
-    """For a record that something else has filled: a parameter, or one that a call returns."""
-    value = region.spelling(variable.value)
-    if call := re.fullmatch(r"\*?\s*[\w:]*?(\w+)\s*\([^()]*\)", value):
-        names = [call[1], variable.type.rstrip("*&")]
-    else:
-        names = [variable.type.rstrip("*&")] * variable.is_parameter
+def _record(comparisons: Comparisons, variable: Variable) -> Getter | None:
+    """Return the getter of a record that is a parameter, or that a call returns."""
+    value, type_ = variable.value, variable.statement.field("type")
+    call = value.children[0] if value and value.text.startswith("*") else value
+    names = [callee_name(call)] if call and call.kind == "call_expression" else []
+    if type_ and (names or variable.declaration.is_parameter):
+        names.append(type_.text.removeprefix("struct").strip(" :"))
     found = (getter for name in names for getter in comparisons.getters(name))
     return next((getter for getter in found if getter.gives == RECORD), None)
 
 
-def _is_unchanged(region: Region, getter: Getter, uses: list[Use]) -> bool:
+def _is_unchanged(getter: Getter, uses: list[Use]) -> bool:
     """Whether all uses only read the version. Those of a record's other members do not matter."""
-    members = (re.split(r"\.|->", region.spelling(use.node))[1:2] for use in uses)
-    return all(
-        use.kind == READ or (member and member[0].strip() not in getter.fields)
-        for use, member in zip(uses, members, strict=True)
-    )
+    for use in uses:
+        members = [loc.text for loc in use.loc.walk() if loc.kind == "field_identifier"]
+        is_other = use.loc.start == use.at and members and members[0] not in getter.fields
+        if use.access is not Access.READ and not is_other:
+            return False
+    return True
 
 
-def _after(region: Region, call: "Node") -> Span:
-    """The code that can only be reached through a call."""
-    node = call
-    while (parent := node.parent) and (
-        parent.type in _ALWAYS_RUN
-        or (parent.type == "binary_expression" and parent.named_children[0] == node)
+def _after(call: Location) -> Span:
+    """Return the code that can only be reached through a call."""
+    loc = call
+    while (parent := loc.parent) and (
+        parent.kind in _ALWAYS_RUN
+        or (parent.kind == "binary_expression" and loc.start == parent.start)
     ):
-        node = parent
+        loc = parent
     block = parent and parent.parent
-    if not parent or not block or block.type != "compound_statement":
+    if not parent or not block or block.kind != "compound_statement":
         return 0, 0
-    if parent.type not in ("expression_statement", "declaration", "if_statement"):
+    if parent.kind not in ("expression_statement", "declaration", "if_statement"):
         return 0, 0
-    labels = (label for label in syntax.walk(block) if label.type == "labeled_statement")
-    ends = [region.span(label)[0] for label in labels if label.start_byte > call.end_byte]
-    return region.span(call)[1], min(ends, default=region.span(block)[1])
+    labels = (label.start for label in block.walk() if label.kind == "labeled_statement")
+    return call.end, min((at for at in labels if at > call.end), default=block.end)
 
 
-def is_bare(call: "Node") -> bool:
-    """Whether a call is a statement of its own."""
-    return bool(call.parent and call.parent.type == "expression_statement")
-
-
-def _is_checked(region: Region, call: "Node") -> bool:
+def _is_checked(comparisons: Comparisons, call: Location) -> bool:
     """Whether the function goes no further if a call fails."""
-    parent = call.parent
-    if parent and parent.type == "argument_list":
-        name = region.spelling(parent.prev_named_sibling)
-        if name not in region.macros:
+    parent, project = call.parent, comparisons.model.project
+    if parent and parent.kind == "argument_list" and parent.parent:
+        name = callee_name(parent.parent)
+        if name not in project.macros:
             return _checks(name)
-        words = {word for macro in definitions(region.macros, [name]) for word in macro.body}
-        words = {word for word in words if word.isidentifier() and word not in region.macros}
-        stops = (word in ("return", "goto") or fails(word) or _checks(word) for word in words)
+        words = hidden_names(project.macros, name.encode("latin-1")) - project.macros.names()
         # NDEBUG takes away what is in an `assert`.
-        return any(stops) and "assert" not in words
-    test = parent and parent.parent
-    if not (parent and test and test.type == "condition_clause" and test.parent):
+        leaves = (word in ("return", "goto") or fails(word) or _checks(word) for word in words)
+        return any(leaves) and "assert" not in words
+    owner = parent and tester(parent)
+    if not parent or not owner or operator(parent) != "!=":
         return False
-    last = guards.statements(test.parent.child_by_field_name("consequence"))[-1:]
-    leaves = last and (guards.is_jump(last[0]) or is_failure(region.code(last[0])))
-    return bool(leaves and re.search(r"\)\s*!=\s*\w*(?i:success)$", region.spelling(parent)))
+    last = statements(branches(owner)[0])[-1:]
+    if not last or not parent.children[-1].text.lower().endswith("success"):
+        return False
+    stopping = stops(project, call.layout.tree, last[0].start, last[0].end, frozenset())
+    return is_jump(last[0]) or stopping is Stopping.YES
 
 
 def _checks(name: str) -> bool:
-    is_lenient = re.search(r"(?i)ignore|warn|log|no_?throw|expect|get|string|name|_t$", name)
-    return (
-        not is_lenient and name != "assert" and (asserts(name) or name.endswith(("CHECK", "_TRY")))
-    )
+    joined = "".join(words_of(name))
+    is_lenient = any(word in joined for word in _LENIENT) or name.endswith("_t") or name == "assert"
+    return not is_lenient and (asserts(name) or name.endswith(("CHECK", "_TRY")))
+
+
+def is_rewritten(use: Location, getter: Getter) -> bool:
+    """Whether the function around a use rescales one of the `variables`, or sets it to a number."""
+    body = outermost_body(use)
+    function = (body and body.parent) or body
+    is_filled = is_number = False
+    for name in (loc for loc in function.walk() if loc.text == getter.name) if function else ():
+        whole = name.parent if name.is_member else name
+        holder = whole and whole.parent
+        if not holder:
+            continue
+        sign = holder.field("operator")
+        is_target = holder.kind == "assignment_expression" and holder.field("left") == whole
+        if holder.kind == "update_expression" or (is_target and sign and sign.text != "="):
+            return True
+        is_filled |= holder.text.startswith("&")
+        field = "right" if is_target else "default_value" if "parameter" in holder.kind else "value"
+        value = holder.field(field)
+        if value and value.start > name.start:
+            is_number |= value.kind == "number_literal"
+            parts = list(value.walk())
+            if any(operator(p) in ("/", "%", ">>") or p.text == getter.name for p in parts):
+                return True
+    return is_number and not is_filled

@@ -1,24 +1,19 @@
 """Code that fixes have made pointless: an empty file, function or `if`, and identical branches."""
 
-import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cudnncompat.cpp import syntax
+from cudnncompat.cpp.model import CppFile
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import branches, changed_bodies, has_error
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.leftovers import Leftovers
 from cudnncompat.languages.cpp.lowering import Lowering
-from cudnncompat.languages.cpp.region import Region, Regions
-from cudnncompat.languages.cpp.statements import Statements
-from cudnncompat.preprocessor.tokens import Words, texts
-from cudnncompat.preprocessor.tree import Tree
-from cudnncompat.rewrite.layout import Span
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from cudnncompat.languages.cpp.statements import take_branch, without_else
+from cudnncompat.preprocessor.tokens import texts
+from cudnncompat.rewrite.layout import Span, Text
 
 _EMPTY = "this branch is now empty"
 _SAME = "this branch is now the same as the one before it"
@@ -32,76 +27,60 @@ class Remnant(NamedTuple):
     splices: tuple[Splice, ...] = ()
 
 
-def remnants(comparisons: Comparisons, before: Regions, file: Regions) -> Iterator[Remnant]:
-    """Those of `file` that an earlier text of it did not have."""
-    tree, old = file.tree, before.tree
-    if _is_empty(tree) and not _is_empty(old):
+def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[Remnant]:
+    """Yield those that an earlier text of the file did not have."""
+    data, old = text.data, before.index.data(before.path)
+    if _is_empty(comparisons.cpp) and not _is_empty(before):
         yield Remnant((0, 0), "this file no longer declares anything, and can probably be deleted")
-    for chain in tree.chains:
-        if len(chain.arms) > 1 and tree.data[chain.opener.start : chain.endif.end] not in old.data:
-            arms = [_tokens(tree, (arm.directive.end, arm.closer.start)) for arm in chain.arms]
+    for chain in comparisons.file_model.tree.chains:
+        if len(chain.arms) > 1 and data[chain.opener.start : chain.endif.end] not in old:
+            arms = [texts(data[arm.directive.end : arm.closer.start]) for arm in chain.arms]
             for (one, other), arm in zip(pairwise(arms), chain.arms[1:], strict=True):
                 if one and one == other:
                     yield Remnant(arm.directive.span, _SAME)
-    known = {(before.head(body).strip(), old.data[slice(*body)]) for body in before.bodies}
-    for body in file.bodies:
-        head = file.head(body)
-        if (head.strip(), tree.data[slice(*body)]) in known:
-            continue
-        name = re.search(rb"([\w:~]+)\s*\(", head)
-        is_constructor = re.search(rb"\)\s*:", head)
-        if name and not is_constructor and _tokens(tree, body) == ("{", "}"):
-            at = body[0] - len(head)
-            message = f"{name[1].decode('latin-1')} now does nothing"
-            yield Remnant((at + name.start(1), at + name.end(1)), message)
-        elif region := file.around(body[0]):
-            for node in syntax.walk(region.root):
-                if node.type == "if_statement" and _is_new(old, region, node):
-                    yield from _of_statement(comparisons, region, node)
+    for body, _ in changed_bodies(before, comparisons.cpp):
+        if texts(data[body.start : body.end]) == ("{", "}"):
+            yield from _of_empty_function(body)
+        for loc in body.walk():
+            if loc.kind == "if_statement" and data[loc.start : loc.end] not in old:
+                yield from _of_statement(comparisons, text, loc)
 
 
-def _is_new(old: Tree, region: Region, node: "Node") -> bool:
-    return region.tree.data[slice(*region.span(node))] not in old.data
+def _of_empty_function(body: Location) -> Iterator[Remnant]:
+    """A constructor may still have members to set."""
+    function, owner = body.function, body.parent
+    if function and owner and all(c.kind != "field_initializer_list" for c in owner.children):
+        declarators = (loc for loc in owner.walk() if loc.kind == "function_declarator")
+        if function.name and (found := next(declarators, None)):
+            name = found.children[0]
+            yield Remnant((name.start, name.end), f"{name.text} now does nothing")
 
 
-def _of_statement(comparisons: Comparisons, region: Region, node: "Node") -> Iterator[Remnant]:
-    test, then, other = map(node.child_by_field_name, ("condition", "consequence", "alternative"))
-    if not test or not then or node.has_error:
+def _of_statement(comparisons: Comparisons, text: Text, loc: Location) -> Iterator[Remnant]:
+    test, clause, (then, other) = loc.field("condition"), loc.field("alternative"), branches(loc)
+    if not test or not then or has_error(loc):
         return
-    tree, statements = region.tree, Statements(region)
-    last = _tokens(tree, region.span(other.named_children[-1] if other else then))
-    keyword = region.span((other or node).children[0])
+    first, last = (texts(text.data[each.start : each.end]) for each in (then, other or then))
+    keyword = (clause.start, clause.start + 4) if clause else (loc.start, loc.start + 2)
     if last != ("{", "}"):
-        if other and _tokens(tree, region.span(then)) == last:
+        if other and first == last:
             yield Remnant(keyword, _SAME)
     elif other:
-        yield Remnant(keyword, _EMPTY, statements.without_else(node))
+        yield Remnant(keyword, _EMPTY, without_else(text, loc))
     else:
-        gone = [region.span(test)]
-        is_pure = all(map(Lowering(comparisons, region).is_pure, test.named_children))
-        is_free = is_pure and not Leftovers(comparisons, region.file, gone).obstacle(gone)
-        yield Remnant(
-            keyword, _EMPTY, statements.take_branch(node, False, ()).splices if is_free else ()
-        )
+        gone = [(test.start, test.end)]
+        is_pure = all(map(Lowering(comparisons).is_pure, test.children))
+        is_free = is_pure and not Leftovers(comparisons, gone).obstacle(gone)
+        yield Remnant(keyword, _EMPTY, take_branch(text, loc, False, ()).splices if is_free else ())
 
 
-def _tokens(tree: Tree, span: Span) -> Words:
-    """Less comments. `without_text` hides literals too, so those are put back."""
-    start, end = span
-    code = bytearray(tree.without_text[start:end])
-    for first, last in tree.literals[bisect_left(tree.literals, (start,)) :]:
-        if first >= end:
-            break
-        code[first - start : last - start] = tree.data[first:last]
-    return texts(bytes(code))
-
-
-def _is_empty(tree: Tree) -> bool:
+def _is_empty(cpp: CppFile) -> bool:
     """Whether a file has nothing but includes, its guard and empty namespaces."""
+    layout = cpp.index.layout(cpp.path)
+    if not layout or not layout.is_sound:
+        return False
+    tree = layout.tree
     guard = tree.include_guard.directives[0] if tree.include_guard else None
-    does_something = any(
-        directive.name in ("define", "error") and directive is not guard
-        for directive in tree.directives
-    )
-    rest = re.sub(rb"\bnamespace\s*[\w:]*\s*\{|[};]", b"", tree.code)
-    return not does_something and not rest.strip()
+    others = (directive.name for directive in tree.directives if directive is not guard)
+    codes = (tree.code[statement.start : statement.end].strip() for statement in layout.statements)
+    return {"define", "error"}.isdisjoint(others) and all(code == b";" for code in codes)

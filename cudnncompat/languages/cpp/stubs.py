@@ -1,16 +1,11 @@
 """Tells a library's getter from a stand-in that the project has for builds without the library."""
 
-import re
-
-from cudnncompat.cpp import syntax
+from cudnncompat.cpp.linkage import bodies_of
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import EITHER, Getter, getters
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.text import find_word, words_in
-
-# After a name: the parameters and body of a function or a lambda, or the members of a type.
-_BODY = re.compile(rb"\w+\s*(?:=\s*\[[^\]]*\]\s*)?(?:\([^(){};]*\)[\w\s>:-]*)?\{")
+from cudnncompat.text import words_in
 
 
 def is_real(file_model: FileModel, getter: Getter) -> bool:
@@ -34,12 +29,8 @@ def _has_stub(model: ProjectModel, getter: Getter) -> bool:
     sources = {*model.header_of, *others} - {getter.name}
     for path in project.outlines:
         if getter.name.encode() in project.data(path) and (tree := project.readable_tree(path)):
-            code = tree.code
-            for at in find_word(code, getter.name):
-                if definition := _BODY.match(code, at):
-                    body = code[definition.end() : syntax.closing(code, definition.end() - 1)]
-                    if sources.isdisjoint(words_in(body)) or re.search(rb"return\s*-?\d", body):
-                        return True
-                elif re.compile(rb"\w+\s*;").match(code, at):
+            for body in bodies_of(tree, getter.name):
+                values = (rest.lstrip(b"- \t") for rest in body.split(b"return")[1:])
+                if sources.isdisjoint(words_in(body)) or any(v[:1].isdigit() for v in values):
                     return True
     return False

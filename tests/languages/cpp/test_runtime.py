@@ -61,6 +61,8 @@ NO_FIX = {
     "else after arms": "#if X\nif (CUDNN_MAJOR >= 7) a();\n#else\nif (x) a();\n#endif\nelse b();",
     "directive in a condition": "if (CUDNN_MAJOR >= 7\n#if X\n  && x\n#endif\n  ) a();",
     "definition in dead code": "if (CUDNN_MAJOR < 7) {\n#define X 1\n  }",
+    "choice of names": "int n = CUDNN_MAJOR >= 7 ? ns::big : small;",
+    "unknown operand": "if constexpr (Traits::kCount && CUDNN_MAJOR >= 7) a();",
     "type of a choice": "auto half = (CUDNN_MAJOR >= 7 ? 1 : 2.0) / 2;",
     "syntax error": "if (CUDNN_MAJOR >= 7) { a(@ 1 2 ]; }",
 }
@@ -80,7 +82,7 @@ CHANGED = {
     "parentheses": ("if ((x || y) && CUDART_VERSION >= 9000) a();", "if (x || y) a();"),
     "loop that never runs": ("while (CUDNN_MAJOR < 7) { a(); }\n  b();", "b();"),
     "cast": ("a(static_cast<int>(::cudnnGetVersion()) >= 7000);", "a(true);"),
-    "choice": ("int n = (CUDNN_MAJOR >= 7 ? ns::big : small);", "int n = ns::big;"),
+    "choice": ("int n = (CUDNN_MAJOR >= 7 ? 8 : 4);", "int n = 8;"),
     "loop": ("while (x && CUDNN_MAJOR > 6) a();", "while (x) a();"),
     "local": (
         "const size_t v = cudnnGetVersion();\n  if (v >= 7000) a(v);",
