@@ -274,10 +274,10 @@ def test_a_variable_that_the_function_changes_is_no_version(project, start):
     assert project.fixed(text, "--unsafe") == text
 
 
-@pytest.mark.parametrize(("field", "stays"), [("{next(it)}", True), ("{{ {name} }}", False)])
-def test_a_field_of_an_f_string_may_have_an_effect(project, field, stays):
-    text = f'k = f"""\n#if __CUDACC_VER_MAJOR__ < 9\n{field}\n#endif\n__device__ int a;\n"""\n'
-    assert (project.fixed(text, "--unsafe", *POLICY, name="k.py") == text) is stays
+def test_a_kernel_in_a_string_is_reported_but_not_edited(project):
+    text = 'k = f"""\n#if __CUDACC_VER_MAJOR__ < 9\n{{ {name} }}\n#endif\n__device__ int a;\n"""\n'
+    assert project.fixed(text, "--unsafe", *POLICY, name="k.py") == text
+    assert len(project.findings(*POLICY)) == 1
 
 
 @pytest.mark.parametrize("body", ["do {} while (0); Timer t", "{ a(); } Timer t"])
