@@ -82,8 +82,13 @@ def _joined(operands: Iterable[Condition], neutral: Condition, final: Condition)
 
 
 def and_(*operands: Condition) -> Condition:
-    if len(operands) == 2 and ALWAYS in operands:
-        return operands[operands[0] is ALWAYS]
+    if len(operands) == 2:
+        # The commonest case by far, so it skips the general one's bookkeeping.
+        one, other = operands
+        if one is ALWAYS or other is ALWAYS:
+            return other if one is ALWAYS else one
+        if one is not other and one.op == other.op == "and":
+            return Condition("and", operands)
     return _joined(operands, ALWAYS, NEVER)
 
 

@@ -13,6 +13,7 @@ from cudnncompat.build.conditions import (
     Condition,
     assuming,
     atoms,
+    bottom_up,
     compare,
     evaluate,
     given,
@@ -102,9 +103,9 @@ class Configuration:
                     made[path] = templates.filled(self._build.project.data(source), texts)
         return made
 
-    def is_usual(self, system: BuildSystem, condition: Condition) -> bool:
-        """Whether a condition of a build system holds without any further option."""
-        return self._usual(system).holds(condition)
+    def rules_out(self, system: BuildSystem, condition: Condition) -> bool:
+        """Whether a condition is false here, whatever the tests that can only be guessed give."""
+        return evaluate(condition, self._usual(system).sure_truth) is False
 
     @memoized
     def _on(self, system: BuildSystem) -> Platform:
@@ -124,7 +125,8 @@ class _Choices:
         self._system = system
         self._variables = variables
         self._chosen = {test[:3]: value for test, value in chosen.items()}
-        self._open: set[str] = set()
+        self._done: dict[Condition, bool] = {}
+        self._defaults: dict[str, str | None] = {}
         self.is_default = not chosen
 
     @memoized
@@ -140,9 +142,19 @@ class _Choices:
             left = kept
         return _Choices(self._system, self._variables, chosen) if left is ALWAYS else None
 
-    @memoized
     def holds(self, condition: Condition) -> bool:
-        return bool(evaluate(condition, self._truth))
+        done = self._done
+        for term in bottom_up(condition, done):
+            values = [done[operand] for operand in term.operands]
+            if term.atom:
+                done[term] = self._truth(term.atom)
+            else:
+                done[term] = (
+                    not values[0]
+                    if term.op == "not"
+                    else (all if term.op == "and" else any)(values)
+                )
+        return done[condition]
 
     def flags(self, way: Compilation, certainty: Certainty) -> Flags:
         written = [item.text for item in way.flags if self.holds(item.condition)]
@@ -203,20 +215,27 @@ class _Choices:
             if holds and key[:2] == ("STREQUAL", symbol)
         ]:
             return equal[0]
-        default = self._system.records.options.get(name)
-        if not default or name in self._open:
+        if name not in self._defaults:
+            # A default may depend on its own option, which is not yet set then.
+            self._defaults[name] = None
+            declared = self._system.records.declarations.get(name, ())
+            texts = (self.text(default) for where, default in declared if self.holds(where))
+            self._defaults[name] = next(texts, None)
+        if (text := self._defaults[name]) is None:
             return symbol
-        self._open.add(name)
-        text = self.text(default)
-        self._open.remove(name)
-        is_off = compare("TRUE", text) is False and text
+        is_off = compare("TRUE", text) is False
         return "1" if is_off and is_like(name, "switches", "gpu-back-end") else text
 
     @cached_property
     def _is_given(self) -> Callable[[Atom], bool | None]:
         return given(self._variables)
 
-    @memoized
+    def sure_truth(self, test: Atom) -> bool | None:
+        left = self.filled(test.left)
+        is_unset = left == f"${{{symbol_name(left)}}}" and "CMAKE_" not in left
+        is_sure = is_known(left + test.right) or (is_unset and test.op in ("TRUE", "DEFINED"))
+        return self._truth(test) if is_sure and test.op not in ("EXISTS", "POLICY") else None
+
     def _truth(self, test: Atom) -> bool:
         if (known := self._chosen.get(test[:3], self._is_given(test))) is not None:
             return known

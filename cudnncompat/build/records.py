@@ -82,7 +82,8 @@ class Records:
     """All that one reading found.
 
     `visits` are keyed by a command's path and offset, and `source_properties` by the folder that
-    sees them, the source and the property. `options` has the defaults of the user's settings.
+    sees them, the source and the property. `options` has the first default of each of the user's
+    settings, and `declarations` all of them, with where each is given.
     `given_up` says why the reader stopped following a command, and `unfinished` why it stopped.
     """
 
@@ -95,6 +96,7 @@ class Records:
         self.uses: list[Use] = []
         self.source_properties: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
         self.options: dict[str, Value] = {}
+        self.declarations: dict[str, list[tuple[Condition, Value]]] = defaultdict(list)
         self.routines: list[Branch] = []
         self.templates: list[Template] = []
         self.given_up: dict[Origin, str] = {}
@@ -103,6 +105,10 @@ class Records:
     @property
     def is_complete(self) -> bool:
         return not self.unfinished
+
+    def declare(self, name: str, default: Value, where: Condition = ALWAYS) -> None:
+        self.options.setdefault(name, default)
+        self.declarations[name].append((where, default))
 
     def target(self, name: str) -> Target:
         return self.targets.get(name) or self.targets.setdefault(name, Target(name))

@@ -241,7 +241,7 @@ class BuildSystem:
 
         A definition that may vary with an `#if` or a version macro is unknown.
         """
-        found = defaultdict(list)
+        found: dict[str, list[Item]] = defaultdict(list)
         for source, _, values, _ in self.records.templates:
             data = self.project.data(source)
             is_plain = data.count(b"#if") <= min(data.count(b"#ifndef"), 1)
@@ -269,7 +269,7 @@ def _words(items: list[Item], language: str) -> list[Item]:
         try:
             parts = split(text.removeprefix("SHELL:"))
         except ValueError:
-            parts = text.split()
+            parts = text.replace('"', " ").split()
         for part in parts if narrowed[where] is not NEVER else ():
             flag = words.pop().text if words and words[-1].text in _JOINED else ""
             words.append(Item(flag + part, narrowed[where], origins))

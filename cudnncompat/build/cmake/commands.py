@@ -120,7 +120,7 @@ def _declare(call: Invocation, name: str, default: Value, is_switch: bool) -> No
     But a test that came before the declaration saw no default, and so may see another value.
     """
     variables = call.variables
-    call.records.options.setdefault(name, default)
+    call.records.declare(name, default, call.reach)
     old = variables.scopes[0].get(name)
     if old is None and is_switch and not variables.was_read(name):
         variables.set_in_cache(name, initial(name))

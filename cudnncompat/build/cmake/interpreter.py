@@ -53,11 +53,9 @@ _CHEAP_STEPS = 1000
 # Past this, a list counts as unknown.
 _MAX_TURNS = 64
 _MAX_DEPTH = 120
-# The ends of the names of the variables that shape compilation.
-_COMPILING = (
-    *("_FLAGS", "_STANDARD", "_ARCHITECTURES", "_ARCH_LIST"),
-    *("CMAKE_INCLUDE_CURRENT_DIR", "CMAKE_CURRENT_BINARY_DIR"),
-)
+# The ends of the names of the variables that shape compilation: CMake's own, and its modules'.
+_COMPILING = ("_FLAGS", "_STANDARD", "_ARCHITECTURES", "INCLUDE_CURRENT_DIR", "CURRENT_BINARY_DIR")
+_COMPILING_IN_MODULES = ("_NVCC_FLAGS", "_ARCH_LIST")
 
 # Where a `return`, `break` or `continue` skips what follows.
 _Exits = dict[str, Condition]
@@ -136,9 +134,10 @@ class Interpreter:
                 below = parent(path).removeprefix(self._top) * path.startswith(self._top)
                 self.variables.set("CMAKE_CURRENT_BINARY_DIR", scalar(BINARY_DIR + below))
             yield
-            names = (name for scope in self.variables.scopes for name in scope)
-            for name in (name for name in names if name.endswith(_COMPILING)):
-                self.directory.variables[name] = under(self.reach, self.variables.get(name).items)
+            for name in dict.fromkeys(name for scope in self.variables.scopes for name in scope):
+                if name.endswith(_COMPILING if name[:6] == "CMAKE_" else _COMPILING_IN_MODULES):
+                    value = self.variables.get(name)
+                    self.directory.variables[name] = under(self.reach, value.items)
         self.directory, self._folder_scope = outer, outer_scope
 
     @contextmanager

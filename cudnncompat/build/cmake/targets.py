@@ -130,7 +130,7 @@ def _set_properties(call: Invocation) -> None:
                 old = call.records.target(subject.text).properties[key]
             else:
                 continue
-            if not {"APPEND", "APPEND_STRING"} & {*words}:
+            if old and not {"APPEND", "APPEND_STRING"} & {*words}:
                 old[:] = under(not_(and_(call.reach, subject.condition)), old)
             old += under(subject.condition, added)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import NamedTuple
 
 from cudnncompat.build.conditions import ALWAYS, NEVER, Condition, and_, is_known, not_, or_
@@ -100,8 +101,9 @@ class _Makefile:
     def _command(self, rule: _Rule, line: Text) -> None:
         with self._variables.bound({"<": rule.inputs[:1], "^": rule.inputs, "@": [Item("out")]}):
             words = self._variables.expand(line)
-        program = line.text.split()[:1] + [item.text for item in words[:1]]
-        if not words or program[0].lstrip("@") in ("echo", "printf", "rm", "cp", "sed"):
+        words = list(dropwhile(lambda item: not item.text.strip("@-"), words))
+        program = [item.text for item in words[:1]] + line.text.split()[:1]
+        if not words or program[0].lstrip("@-") in ("echo", "printf", "rm", "cp", "sed"):
             return
         self._note(words, " ".join(program))
         if sources := [item for item in words if is_unit(item.text)]:

@@ -102,7 +102,7 @@ class Variables:
         new: list[Item | Text] = [value]
         if value.text.strip() in ("0", "1") and where is ALWAYS and not old:
             # A switch, which users set on the command line.
-            self._records.options.setdefault(name, scalar(value.text.strip()))
+            self._records.declare(name, scalar(value.text.strip()))
             new = [*initial(name).items]
         elif operator == "!":
             new = [*under(where, computed().items)]
@@ -179,7 +179,7 @@ class Variables:
         match name, list(top_level(rest, ",")):
             case "eval", _:
                 turn = (item.condition for item in self._bound.get(_TURN, ()))
-                self._evaluate(rest._replace(condition=and_(*turn)))
+                self._evaluate(rest._replace(condition=or_(*turn)))
                 return []
             case "foreach", [variable, words, body, *_]:
                 found, body = [], rest.after(body.start - rest.start)

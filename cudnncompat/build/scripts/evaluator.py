@@ -78,6 +78,9 @@ class Evaluator:
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
+            case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if len(names) == len(values):
+                for name, result in zip(names, list(map(self.value, values)), strict=True):
+                    self._assign(name, result)
             case ast.Assign(targets, value):
                 result = self.value(value)
                 for target in targets:

@@ -85,7 +85,7 @@ class _Meson(Evaluator):
             case "option" if first.text:
                 is_switch = keywords.get("type", ops.NONE).text == "boolean"
                 default = keywords.get("value", ops.TRUE if is_switch else ops.NONE)
-                self.records.options[first.text] = default
+                self.records.declare(first.text, default)
             case "get_option" if first.text:
                 return initial(first.text)
             case "project":

@@ -41,6 +41,13 @@ foreach(script ${scripts})
 endforeach()
 """
 ORDERS = ["LESS", "LESS_EQUAL", "EQUAL", "GREATER", "GREATER_EQUAL"]
+CUTS = [
+    r'string(REGEX MATCH "^[0-9]+\\.[0-9]+" copy "${CUDAToolkit_VERSION}")',
+    r'string(REGEX REPLACE "^([0-9]+)\\.([0-9]+).*" "\\2" copy "${CUDAToolkit_VERSION}")',
+    'if(CUDAToolkit_VERSION MATCHES "^([0-9]+)[.]([0-9]+)")\nset(copy ${CMAKE_MATCH_1})\nendif()',
+    'if(CUDAToolkit_VERSION MATCHES "([0-9]+[.][0-9]+)")\nstring(REGEX MATCH "(9)" x 9)\n'
+    "set(copy ${CMAKE_MATCH_1})\nendif()",
+]
 
 
 class Script:
@@ -101,6 +108,7 @@ class Script:
                         "unset(copy)",
                         "set(copy ${CUDAToolkit_VERSION})",
                         "set(CUDAToolkit_VERSION 9.0)",
+                        *CUTS,
                     ]
                 )
             elif kind == "other":

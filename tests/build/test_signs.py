@@ -1,0 +1,60 @@
+"""The cheap searches of the build files."""
+
+import pytest
+
+from cudnncompat.build import signs
+
+SOURCES = {"k.cu": "", "shim/cuda.h": ""}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CMakeLists.txt", "add_definitions(-DM=5 -DMM=6) # -DM=7\n#[[\n-DM=8 ]]", ["5"]),
+        ("CMakeLists.txt", "target_compile_definitions(t\n PRIVATE M $<1:M=2>)", ["", "2"]),
+        ("CMakeLists.txt", "set(own M=3)\nset(M 4)\nif(M)\nendif()", ["3"]),
+        ("Makefile", "FLAGS=-DM=$(V) -D M=1", ["$(V", "1"]),
+        ("build.sh", "cmake -DM=12.4", []),
+        ("setup.py", 'macros = [("M", "9")]', ["9"]),
+    ],
+)
+def test_the_values_that_a_macro_is_passed(build, name, text, expected):
+    assert signs.passed_values(build({name: text}).project, "M") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CMakeLists.txt", "configure_file(k.cu k.cpp COPYONLY)", True),
+        ("CMakeLists.txt", "# configure_file(k.cu k.cpp COPYONLY)", False),
+        ("CMakeLists.txt", "add_library(t k.cu)\nconfigure_file(${in} version.cpp)", False),
+        ("CMakeLists.txt", "add_library(t k.cu other.cpp)", False),
+        ("CMakeLists.txt", "add_library(t k.cu)\ntarget_compile_options(t PRIVATE /TP)", True),
+        ("Makefile", "%.cc: %.cu\n\tport $< $@", True),
+        ("Makefile", "%.o: $(DIR)/%.cu\n\t$(CXX) $(AS) -c $<\nAS = -xc++", True),
+        ("Makefile", "all:\n\tfor f in *.cu; do g++ -x c++ $$f; done", True),
+        ("build.sh", "for f in *.cu; do cp -f $f $f.cpp; done", True),
+    ],
+)
+def test_a_cuda_source_that_is_compiled_as_cpp(build, name, text, expected):
+    project = build(SOURCES | {name: text}).project
+    assert signs.compiled_as_cpp(project, project.root + "/k.cu") is expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CMakeLists.txt", "set(own shim)\ninclude_directories(${own})", True),
+        ("shim/CMakeLists.txt", "target_include_directories(t PUBLIC .)", True),
+        ("CMakeLists.txt", "include_directories(shim/deep) # shim", False),
+        ("build.sh", "g++ -isystem ../shim/ a.cc", True),
+    ],
+)
+def test_a_folder_on_the_include_path(build, name, text, expected):
+    project = build(SOURCES | {name: text}).project
+    assert signs.may_be_on_include_path(project, project.root + "/shim") is expected
+
+
+def test_options_that_windows_scripts_turn_off(build):
+    scripts = {"a.bat": 'cmake -DA=OFF -D B:BOOL="no" -DC=0^\r\n', "b.ps1": "cmake -DC=ON -DD=1"}
+    assert signs.turned_off_on_windows(build(scripts).project) == {"A", "B"}
