@@ -87,7 +87,7 @@ class Configuration:
         if not ranked:
             return None
         *_, way, choices = max(ranked, key=lambda row: row[:2])
-        return choices.flags(way._replace(target=way.target or way.likely_target), way.certainty)
+        return choices.flags(way)
 
     def _rank(self, way: Compilation, choices: "_Choices") -> tuple[int, ...]:
         has_flags = bool(way.target or way.likely_target)
@@ -156,8 +156,8 @@ class _Choices:
                 )
         return done[condition]
 
-    def flags(self, way: Compilation, certainty: Certainty) -> Flags:
-        written = [item.text for item in way.flags if self.holds(item.condition)]
+    def flags(self, way: Compilation) -> Flags:
+        written = [item.text for item in way.likely_flags if self.holds(item.condition)]
         words = [part for word in written for part in self._words(word)]
         known = [word for word in words if is_known(word)]
         macros: dict[str, str] = {}
@@ -172,7 +172,8 @@ class _Choices:
             for kind in (options.FOLDER_FLAGS, options.FORCED_FLAGS)
         )
         chosen, least = options.standards(" ".join(known))
-        linked = self._system.linked(way.target) if way.target else {}
+        owner = way.target or way.likely_target
+        linked = self._system.linked(owner) if owner else {}
         targets = self._system.records.targets
         return Flags(
             way.language,
@@ -183,7 +184,7 @@ class _Choices:
             max([*chosen[-1:], *least], default=None),
             [name for name, where in linked.items() if name not in targets and self.holds(where)],
             [word for word in words if not is_known(word)],
-            certainty,
+            way.certainty,
         )
 
     def _words(self, word: str) -> list[str]:

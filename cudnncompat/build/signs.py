@@ -109,7 +109,7 @@ def compiled_as_cpp(project: Project, path: str) -> bool:
 
     build = build_of(project)
     return not build.cmake.records.is_complete or any(
-        way.language in ("C", "CXX") or _is_as_cpp([flag.text for flag in way.flags])
+        way.language in ("C", "CXX") or _is_as_cpp([flag.text for flag in way.likely_flags])
         for way in build.compilations(path)
     )
 

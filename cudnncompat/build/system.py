@@ -69,6 +69,11 @@ class Compilation(NamedTuple):
         return self.system.flags(self)
 
     @property
+    def likely_flags(self) -> list[Item]:
+        """As `flags`, but with those of the target that may have a guessed source."""
+        return self.system.flags(self._replace(target=self.target or self.likely_target))
+
+    @property
     def certainty(self) -> Certainty:
         read = Certainty.RECORDED if self.system.name == "database" else Certainty.READ
         return read if self.target else Certainty.GUESSED

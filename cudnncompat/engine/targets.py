@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cudnncompat.build import database
+from cudnncompat.build.vendored import in_project
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.engine.journal import Journal, journal_folders
@@ -182,7 +183,7 @@ class Targets:
             languages = _languages(rules)
             read = [path for path in files if language_of(path) in languages]
             for shared, paths in by_readers(self.configurations, project, settings, read).items():
-                applied = shared.in_project(project)
+                applied = in_project(shared, project)
                 context = Context(project, applied, rules, for_change=self._for_change)
                 batches.append(Batch(context, paths))
         return batches

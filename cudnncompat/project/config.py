@@ -10,6 +10,7 @@ from typing import Any
 from cudnncompat.errors import UsageError, unknown
 from cudnncompat.memo import memoized
 from cudnncompat.packs.loader import Packs, pack_from
+from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import Support, implied
 from cudnncompat.packs.table import Table
 from cudnncompat.packs.validation import validate
@@ -20,8 +21,6 @@ from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.library_keys import conditions, support_from
 from cudnncompat.project.options import Options
 from cudnncompat.project.paths import absolute, parent
-from cudnncompat.project.project import Project
-from cudnncompat.project.vendored import own_copies
 
 FILE_NAME = FILE_NAMES[0]
 KEYS = (
@@ -184,14 +183,17 @@ class Settings:
         """The versions that another library's policy leaves for this one, in builds with both."""
         return self._followers[name].versions if name in self._followers else VersionSet()
 
-    def in_project(self, project: Project) -> "Settings":
-        """These settings, with floors for the libraries that the project takes from a toolkit."""
-        packs = [support.pack for support in self._followers.values()]
-        if not any(pack.follows and pack.follows.copies for pack in packs):
-            return self
+    @property
+    def copyable_packs(self) -> list[Pack]:
+        """The libraries that a stated toolkit bounds, unless the project brings its own copy."""
+        packs = (support.pack for support in self._followers.values())
+        return [pack for pack in packs if pack.follows and pack.follows.copies]
+
+    def with_copies(self, own_copies: dict[str, str]) -> "Settings":
+        """Return these settings, with floors for the copyable libraries but those given."""
         other = copy(self)
         other._in_project = True
-        other.own_copies = own_copies(project, packs)
+        other.own_copies = own_copies
         other._imply()
         return other
 

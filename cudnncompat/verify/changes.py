@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 from cudnncompat.build import database
+from cudnncompat.build.vendored import in_project
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
 from cudnncompat.parallel import Progress, parallel_map
@@ -123,7 +124,7 @@ def _tree(
     named = settings.compile_commands
     commands = database.load(named) if named else database.find(root, [])
     project = Project(root, listing, settings.include_dirs, commands, dict.fromkeys(deleted, b""))
-    settings = settings.in_project(project)
+    settings = in_project(settings, project)
     new = Revision(project, settings.packs.all())
     return _Tree(settings, (Revision(project.edited(before), settings.packs.all(), new), new))
 

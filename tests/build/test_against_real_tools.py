@@ -251,7 +251,8 @@ def extension():
     sources = sorted(glob.glob(osp.join(HERE, "src", "*.cc")))
     macros, folders, args, kind = [], [], {"cxx": ["-std=c++14"], "nvcc": []}, CppExtension
 %s
-    return kind("demo", sources, define_macros=macros, include_dirs=folders, extra_compile_args=args)
+    return kind("demo", sources, define_macros=macros, include_dirs=folders,
+                extra_compile_args=args)
 
 BUILT = extension()
 """
@@ -259,7 +260,8 @@ STUB = """\
 def CppExtension(name, sources, define_macros, include_dirs, extra_compile_args):
     shared = [f"-D{name}" + (f"={value}" if value else "") for name, value in define_macros]
     shared += [f"-I{folder}" for folder in include_dirs]
-    return {str(s): shared + extra_compile_args["nvcc" if str(s)[-1] == "u" else "cxx"] for s in sources}
+    own = {"u": extra_compile_args["nvcc"], "c": extra_compile_args["cxx"]}
+    return {str(source): shared + own[str(source)[-1]] for source in sources}
 CUDAExtension = CppExtension
 """
 

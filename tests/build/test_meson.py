@@ -59,7 +59,8 @@ def test_what_windows_compiles(build, text, expected, newline):
 
 def test_flags(build):
     below = """\
-shared = declare_dependency(compile_args : '-DSHARED', include_directories : include_directories('i'))
+shared = declare_dependency(compile_args : '-DSHARED',
+  include_directories : include_directories('i'))
 library('c', files(join_paths(meson.current_source_dir(), 'c.cc')), dependencies : shared,
   cpp_args : ['-DKIND=' + get_option('kind')], c_args : '-DC', override_options : ['cpp_std=c++20'])
 subdir_done()

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
-from cudnncompat.build.conditions import ALWAYS, NEVER, Condition, and_, is_known, not_, or_
+from cudnncompat.build.conditions import (
+    ALWAYS,
+    ANYTHING,
+    NEVER,
+    Condition,
+    and_,
+    is_known,
+    not_,
+    or_,
+)
 from cudnncompat.build.defaults import is_like
 from cudnncompat.build.globs import matching
 from cudnncompat.build.make.variables import Text, Variables, stem_of, top_level
@@ -62,20 +71,21 @@ class _Makefile:
         self._records.files[path].append(reach)
         self._included.add(path)
         # For each open conditional: where this branch is read, and where a later one may be.
-        branches, defined = [(reach, NEVER)], ""
+        branches = [(reach, NEVER)]
         for found in _LINE.finditer(self._project.data(path).decode("latin-1")):
             code = found[0].replace("\\\r\n", "   ").replace("\\\n", "  ").partition("#")[0]
             line = Text(code, path, found.start(), branches[-1][0])
             words = code.replace("(", " (").split() or [""]
-            if defined or words[0] == "define":
-                defined = "" if words[0] == "endef" else defined or "".join(words[1:2])
-            elif words[0] in (*_CONDITIONALS, "else", "endif"):
+            if words[0] == "define":
+                # Its lines may be read later, through `eval`.
+                branches.append((and_(line.condition, unknown()), NEVER))
+            elif words[0] in (*_CONDITIONALS, "else", "endif", "endef"):
                 is_open = words[0] not in _CONDITIONALS and branches[1:]
                 outer = branches.pop()[1] if is_open else line.condition
                 keyword = next((word for word in words[:2] if word in _CONDITIONALS), "")
                 test = line.after(code.find(keyword) + len(keyword))
                 holds = self._variables.holds(keyword, test) if keyword else ALWAYS
-                if words[0] != "endif":
+                if not words[0].startswith("end"):
                     branches.append((and_(outer, holds), and_(outer, not_(holds))))
             elif code.startswith("\t") and self._rules and not _ASSIGNMENT.match(code):
                 self._rules[-1].recipe.append(line)
@@ -101,7 +111,8 @@ class _Makefile:
     def _command(self, rule: _Rule, line: Text) -> None:
         with self._variables.bound({"<": rule.inputs[:1], "^": rule.inputs, "@": [Item("out")]}):
             words = self._variables.expand(line)
-        words = list(dropwhile(lambda item: not item.text.strip("@-"), words))
+        bare = (item._replace(text=item.text.rstrip(";")) for item in words)
+        words = list(dropwhile(lambda item: not item.text.strip("@-"), bare))
         program = [item.text for item in words[:1]] + line.text.split()[:1]
         if not words or program[0].lstrip("@-") in ("echo", "printf", "rm", "cp", "sed"):
             return
@@ -117,7 +128,7 @@ class _Makefile:
         """A pattern such as `%.cu` stands for the objects that are wanted, and perhaps others."""
         top = self._directory.folder
         if "%" not in source.text:
-            yield source._replace(text=located(top, source.text))
+            yield source._replace(text=located(top, source.text.replace("*", ANYTHING)))
             return
         searched = (part for item in self._variables.get("VPATH") for part in item.text.split(":"))
         folders = [top, *(located(top, part) for part in searched)]

@@ -275,7 +275,7 @@ class Evaluator:
             shown = ".".join(item.text for value in values for item in value.items)
             found = self.call(name, values, keywords) or ops.symbol(f"{name}({shown})")
             result = merged(where, found, result) if result else found
-        self.reach = outer
+        self.reach = self.reach if len(callee.items) == 1 else outer
         return result or computed()
 
     def _enter(

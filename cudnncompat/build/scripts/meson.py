@@ -74,6 +74,9 @@ class _Meson(Evaluator):
         for node in ast.walk(tree):
             if isinstance(node, ast.IfExp):
                 node.test, node.body = node.body, node.test
+            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+                # A variable named `files` does not hide that function, so the names are kept apart.
+                node.func.id += " "
         return tree.body
 
     def _origins(self, node: ast.expr) -> tuple[Origin, ...]:

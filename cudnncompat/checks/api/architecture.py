@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from cudnncompat.build.signs import build_scripts
+from cudnncompat.build.vendored import has_own_copy
 from cudnncompat.checks import _cmake_files
 from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
 from cudnncompat.languages.language import CMAKE, MAKE, PYTHON
@@ -87,7 +88,7 @@ def _limits(file: File, library: "Library", option: str) -> Iterator[tuple[str, 
             folder, data = key[len(option) + 1 :], file.source.data
             # The project may bring its own copy, silence the error, or ask for more elsewhere.
             is_lifted = re.search(rb"IGNORE_DEPRECATED_CPP|_std_(?:17|2\d)", data)
-            if is_lifted or folder.strip("/") in settings.own_copies:
+            if is_lifted or has_own_copy(project, settings, folder.strip("/")):
                 continue
             if any(path.endswith((".cu", ".cuh")) for path in project.naming(f"<{folder}")):
                 yield versions, f"the headers in {folder} as {option.upper()}"

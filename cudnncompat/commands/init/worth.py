@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cache
 
+from cudnncompat.build.vendored import in_project
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.commands.init.entries import Entry, Standing, configuration
@@ -57,7 +58,7 @@ def _fixes(targets: Targets, text: str, paths: frozenset[str]) -> int:
     trial, rules = copy(targets), registry.selected(["dead"], [])
     trial.batches = [
         Batch(
-            Context(context.project, settings.in_project(context.project), rules),
+            Context(context.project, in_project(settings, context.project), rules),
             settings.not_excluded(sorted(paths.intersection(files)), context.project.root),
         )
         for context, files in targets.batches

@@ -7,6 +7,7 @@ from difflib import diff_bytes, unified_diff
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from cudnncompat.build.vendored import in_project
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.commands.survey import FileLine, Survey
@@ -129,7 +130,7 @@ class Trials:
             known = {name: keys for name, keys in changes.items() if name in settings.packs.names}
             rules = pick(context.rules)
             variant = Context(
-                context.project, settings.changed(known).in_project(context.project), rules
+                context.project, in_project(settings.changed(known), context.project), rules
             )
             targets.batches.append(Batch(variant, files))
         return targets

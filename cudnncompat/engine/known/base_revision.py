@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from cudnncompat.build.vendored import in_project
 from cudnncompat.checks.rule import Context
 from cudnncompat.engine.known.target_branch import TargetBranch
 from cudnncompat.engine.targets import Batch, rules_of
@@ -117,7 +118,7 @@ class BaseRevision:
         project.files = project.listing.files
         project.include_dirs = settings.include_dirs
         project.original = project
-        return Context(project, settings.in_project(project), rules_of(settings), for_change=True)
+        return Context(project, in_project(settings, project), rules_of(settings), for_change=True)
 
 
 def _ending(path: str) -> str:

@@ -1,0 +1,110 @@
+"""Finds the libraries that a project vendors or downloads, so that no toolkit bounds them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from cudnncompat.build.signs import build_scripts
+from cudnncompat.memo import memoized
+from cudnncompat.packs.pack import Pack
+from cudnncompat.packs.version_set import spell
+from cudnncompat.project.config import Settings
+from cudnncompat.project.paths import inside, is_cmake
+from cudnncompat.project.project import Project
+
+# What stands before a library's name where a build file fetches it, or looks for another copy.
+_FETCHES = (
+    rb"(?:github\.com[/:]|gh:)[\w.-]+/|rapids_cpm_|(?:third_?party|3rdparty|extern\w*|_?deps)/"
+    rb"|(?:fetchcontent_declare|externalproject_add|cpm\w*|find_package)\s*\(\s*(?:name\s+)?\"?"
+)
+
+
+def in_project(settings: Settings, project: Project) -> Settings:
+    """Return the settings, with floors for the libraries that the project takes from a toolkit."""
+    packs = settings.copyable_packs
+    return settings.with_copies(_own_copies(project, packs)) if packs else settings
+
+
+def has_own_copy(project: Project, settings: Settings, name: str) -> bool:
+    """Whether the default build may use another copy of a library, with some supported toolkit.
+
+    It does not if CMake only fetches one under an option that is off, or for dropped toolkits.
+    """
+    return name in settings.own_copies and _is_fetched_by_default(project.original, settings, name)
+
+
+@memoized
+def _is_fetched_by_default(project: Project, settings: Settings, name: str) -> bool:
+    follows = settings.packs.get(name).follows
+    fetches = list(_fetches(project, follows.copies)) if follows else []
+    if not (
+        follows and is_cmake(settings.own_copies[name]) and all(is_cmake(p) for p, _ in fetches)
+    ):
+        return True
+    from cudnncompat.build.conditions import ALWAYS, or_
+    from cudnncompat.build.configuration import Configuration, version_variables
+    from cudnncompat.build.model import build_of
+
+    build, reaches = build_of(project), []
+    for path, at in fetches:
+        calls = (call for call in build.cmake.records.calls if call.origin.path == path)
+        reaches += [c.reach for c in calls if c.origin.start <= at < c.origin.end] or [ALWAYS]
+    toolkit = settings.support(follows.library)
+    releases = (spell(one, 2) for one in toolkit.pack.releases if toolkit.versions.has(one))
+    return not all(
+        Configuration(build, platform, "", version_variables(toolkit.pack, release)).rules_out(
+            build.cmake, or_(*reaches)
+        )
+        for release in releases
+        for platform in ("linux", "windows")
+    )
+
+
+def _own_copies(project: Project, packs: Sequence[Pack]) -> dict[str, str]:
+    """Return, for each library that the project may bring, the file or folder that shows it."""
+    folders = [*project.listing.submodules, *project.include_dirs]
+    folders += {folder: None for command in project.commands for folder in command.include_dirs}
+    followers = [(pack, pack.follows.copies) for pack in packs if pack.follows]
+    headers = {
+        f"/{header}": copies
+        for pack, copies in followers
+        for family in pack.families
+        for header in (*family.headers, *(name for name in family.included_by if "/" in name))
+    }
+    endings = tuple(headers)
+    vendored = [path for path in project.files if path.endswith(endings)]
+
+    @cache
+    def evidence(names: tuple[str, ...]) -> str | None:
+        own = tuple(header for header in headers if headers[header] == names)
+        return (
+            next((path for path in vendored if path.endswith(own)), None)
+            or next((folder for folder in folders if _is_copy(folder, names)), None)
+            or next((path for path, _ in _fetches(project, names)), None)
+        )
+
+    return {pack.name: place for pack, names in followers if names and (place := evidence(names))}
+
+
+def _is_copy(folder: str, names: tuple[str, ...]) -> bool:
+    """Such as `third_party/cub` or `_deps/cccl-src/thrust`. A toolkit has `include/cccl`."""
+    parts = folder.lower().removesuffix("/include/cccl").split("/")[-2:]
+    return any(word in names for part in parts for word in re.split(r"[-_.]", part))
+
+
+@memoized
+def _scripts(project: Project) -> dict[str, bytes]:
+    modules = {inside(project.root) + ".gitmodules"}.intersection(project.listing.others)
+    return {path: project.data(path).lower() for path in (*modules, *build_scripts(project))}
+
+
+def _fetches(project: Project, names: tuple[str, ...]) -> Iterator[tuple[str, int]]:
+    """Yield each place where a build file fetches a library, as a path and an offset."""
+    words = [name.encode() for name in names]
+    mentions = re.compile(rb"(?:%s)(?![a-z0-9])" % b"|".join(map(re.escape, words)))
+    for path, text in _scripts(project).items():
+        for found in mentions.finditer(text) if any(word in text for word in words) else ():
+            at = found.start()
+            is_comment = text[text.rfind(b"\n", 0, at) + 1 : at].lstrip().startswith(b"#")
+            if not is_comment and re.search(rb"(?:%s)\Z" % _FETCHES, text[max(at - 80, 0) : at]):
+                yield path, at
