@@ -1,7 +1,9 @@
 // Uses each fix whose result needs a GPU. A wrong location or order of arguments would compile.
 #include <cuda.h>
 
-#include <cub/cub.cuh>
+#include <cub/thread/thread_operators.cuh>
+#include <cub/util_ptx.cuh>
+#include <cub/warp/warp_reduce.cuh>
 #include <initializer_list>
 
 #include "show.h"
