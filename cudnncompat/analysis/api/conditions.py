@@ -68,7 +68,8 @@ def _in_macros(cpp: CppFile, found: Replacement) -> Iterator[str]:
     # A check macro only quotes a call in its message, but a bare name may be a symbol to load.
     callee = next((call.name for call in enclosing_calls(tree, start)), "")
     is_given = callee in macros or callee in parameters or looks_like_macro(callee)
-    if is_given and not name.call and name.qualified.text == name.text:
+    is_bare = not name.call and not name.is_member and name.qualified == name
+    if is_given and is_bare:
         yield f"the macro {callee} is given the bare name"
     if any(word in parameters for word in re.findall(r"\w+", found.rewrite.new)):
         yield "a parameter of the macro hides the new name"
@@ -131,24 +132,23 @@ def _of_base(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str
     if not head or not own or not body or found.name.is_in_macro:
         yield "it is not the base of a named class"
         return
-    derived = Declaration("class", own, head.node)
+    derived, word = Declaration("class", own, head.node), (own.field("name") or own).text
     has_data = any(
-        (declared := word.declaration) and declared.kind == "variable"
+        (declared := part.declaration) and declared.kind == "variable"
         for member in body.children
         if member.kind == "field_declaration"
-        for word in member.walk()
+        for part in member.walk()
     )
-    if has_data and not any(each.kind == "function" for each in derived.members(own.text)):
+    functions = (part for part in body.walk() if part.kind == "function_declarator")
+    if has_data and not any(function.children[0].text == word for function in functions):
         yield "braces that initialise the class may list its base"
     if number := found.rewrite.returns:
         wanted = cpp.written_type(found.arguments[number - 1])
         if not wanted or {*map(cpp.declared_type, derived.members("operator()"))} != {wanted}:
             yield f"operator() is not known to return the base's argument {number}"
-    if not all(map(_is_base, _places(project, cpp, found.name.text))):
+    if not all(map(_is_base, _places(project, found.name.text, cpp.path))):
         yield f"{found.name.text} is also named outside a list of bases"
-    if any(
-        not loc or _is_base(loc) for loc in _places(project, cpp, (own.field("name") or own).text)
-    ):
+    if any(not loc or _is_base(loc) for loc in _places(project, word, cpp.path)):
         yield f"another class may inherit the typedefs of {own.text}"
 
 
@@ -158,17 +158,35 @@ def _is_base(loc: Location | None) -> bool:
 
 
 def _unless_used(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str]:
+    """A call's result can travel anywhere, but only code that sees a class can use its base."""
+    near = None if found.text else cpp.path
     for word in found.rewrite.unless_used:
-        if any(True for _ in _places(project, cpp, word)):
-            yield f"code that is compiled with this file uses {word}"
+        if not all(_is_projects_own(project, loc) for loc in _places(project, word, near)):
+            yield f"the project uses {word}"
 
 
-def _places(project: Project, cpp: CppFile, word: str) -> Iterator[Location | None]:
-    """Yield each node that is a word, in all that a unit with a file reads. None is not parsed."""
-    for path in sorted(_naming(project, word) & _read_with(project, cpp.path)):
-        tree = project.readable_tree(path)
-        for at in find_word(tree.without_text if tree else project.data(path), word):
-            if not tree or not any(each.start <= at < each.end for each in tree.includes):
+def _is_projects_own(project: Project, loc: Location | None) -> bool:
+    """Whether a name stands for something that the project declares, and is so a mere namesake."""
+    if not loc:
+        return False
+    own = loc.declaration
+    found = [own] if own else cpp_file(project, loc.path).resolve(loc).declarations
+    return bool(found) and all(declared.kind != "import" for declared in found)
+
+
+def _places(project: Project, word: str, near: str | None) -> Iterator[Location | None]:
+    """Yield each node that is a word, or None for a mention that is not parsed as C++.
+
+    With `near`, look only at what is compiled together with that file.
+    """
+    paths = _naming(project, word)
+    for path in sorted(paths & _read_with(project, near) if near else paths):
+        tree = project.readable_tree(path) if path in project.outlines else None
+        if not tree:
+            yield None
+            continue
+        for at in find_word(tree.without_text, word):
+            if not any(each.start <= at < each.end for each in tree.includes):
                 yield cpp_file(project, path).at(at)
 
 

@@ -4,10 +4,12 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability
+from cudnncompat.cpp.arguments import Fate, fate_of
 from cudnncompat.cpp.model import CppFile, cpp_file
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.text import find_word
 
+_RENAMED = Fate.PASTED | Fate.QUALIFIED
 # Nodes that evaluate all their operands, and only read them.
 _READING = (
     *("binary_expression", "unary_expression", "cast_expression", "condition_clause"),
@@ -94,6 +96,8 @@ def _uses_of_local(api: Availability, cpp: CppFile, card: Location) -> list[Loca
     for at in find_word(card.layout.tree.without_text, card.text, start, end):
         use = cpp.at(at)
         if not use or use.text != card.text or use.is_in_macro or use.enclosing("ERROR"):
+            return None
+        if fate_of(card.layout.tree, at, use.end, card.layout.macros) & _RENAMED:
             return None
         if not use.is_member and cpp.resolve(use).declarations == (declared,):
             uses.append(use)

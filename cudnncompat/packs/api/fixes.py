@@ -91,9 +91,14 @@ def _rewrite(table: Table) -> Rewrite:
         raise table.fail(f"'since' of '{old}' is not a version like 12.2")
     if (language := table.get("language", str, "")) not in ("", "c", "c++"):
         raise table.fail(f"'language' of '{old}' must be \"c\" or \"c++\"")
-    after, tests = table.get("after", str, ""), table.table("when")
+    after = table.get("after", str, "")
+    tests = Table({}, table.path) if after else table.table("when")
     types, returns = table.table("types"), table.get("returns", int, 0)
-    numbers = [*re.findall(r"\$([1-9])", "" if after else new), *tests.values, *types.values]
+    numbers = [
+        *re.findall(r"\$(\d)" if bracket else r"\$([\d*])", "" if after else new),
+        *tests.values,
+        *types.values,
+    ]
     numbers += [str(returns)] if returns else []
     if not all(n.isdecimal() and 0 < int(n) <= (count or 0) for n in numbers):
         raise table.fail(f"the fix of '{old}' names an argument that it does not have")

@@ -12,6 +12,13 @@ static const size_t kBytes = 1 << 21;
 static int evaluations;
 static int counted(int device) { return ++evaluations, device; }
 
+// Advice about a missing device gave status 101, and now gives 1. There is no fix in a project
+// that names the former, so these two count as the same.
+template <typename Status>
+static Status merged(Status status) {
+  return status == 101 ? Status(1) : status;
+}
+
 static void showRange(const char* label, float* data) {
   cudaDeviceSynchronize();
   cudaGetLastError();
@@ -32,13 +39,13 @@ static void locations(cudaStream_t stream) {
     for (int advice = 1; advice <= 6; ++advice) {
       char label[64];
       snprintf(label, sizeof label, "cudaMemAdvise %d on %d", advice, place);
-      show(label, cudaMemAdvise(data, kBytes, cudaMemoryAdvise(advice), counted(place)));
+      show(label, merged(cudaMemAdvise(data, kBytes, cudaMemoryAdvise(advice), counted(place))));
       showRange(label, data);
     }
     for (int advice = 1; advice <= 6; ++advice) {
       char label[64];
       snprintf(label, sizeof label, "cuMemAdvise %d on %d", advice, place);
-      show(label, cuMemAdvise(address, kBytes, CUmem_advise(advice), counted(place)));
+      show(label, merged(cuMemAdvise(address, kBytes, CUmem_advise(advice), counted(place))));
       showRange(label, data);
     }
   }

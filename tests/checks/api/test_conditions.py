@@ -56,6 +56,26 @@ def test_a_use_in_a_function(project, body, is_fixed):
     assert bool(changed(project, f"{CUB}void f(int n, float x) {{\n{body}\n}}\n")) == is_fixed
 
 
+@pytest.mark.parametrize(
+    ("device", "other", "is_fixed"),
+    [
+        ("d", "// It may give cudaErrorInvalidDevice.\n", True),
+        ("d", "bool IsMissing(int status) { return status == cudaErrorInvalidDevice; }\n", False),
+        ("cudaCpuDeviceId", "int missing = cudaErrorInvalidDevice;\n", True),
+    ],
+)
+def test_a_status_that_changes_must_matter_nowhere(project, device, other, is_fixed):
+    text = f"int f(int d) {{\n  return cudaMemAdvise(p, n, advice, {device});\n}}\n"
+    assert bool(changed(project, {"a.cu": text, "b.cc": other})) == is_fixed
+
+
+def test_a_method_is_replaced_on_its_receiver(project):
+    text = "#include <NvInfer.h>\nvoid f(nvinfer1::IBuilderConfig* c) {{ c->{}1 << 20); }}\n"
+    options = *FIX[:3], "--support", "tensorrt=8.6"
+    new = "setMemoryPoolLimit(nvinfer1::MemoryPoolType::kWORKSPACE, "
+    assert project.fixed(text.format("setMaxWorkspaceSize("), *options) == text.format(new)
+
+
 def test_a_ballot_stays_signed(project):
     changed(project, CUB + "__device__ long f(int n) { return cub::WARP_BALLOT(n, ~0u); }\n")
     assert "return static_cast<int>(__ballot_sync(~0u, n));" in project.read("a.cu")
@@ -68,6 +88,12 @@ def test_a_ballot_stays_signed(project):
         (f"struct F : public {BASE}, private G {{ {CALL} }};", "struct F : private G {"),
         (f"struct F : G, public {BASE} {{ {CALL} }};", "struct F : G {"),
         (f"struct F : {BASE} {{ F(int); {CALL} int by; }};", "struct F {"),
+        (f"class F : {BASE} {{ int by; F(int b) : by(b) {{}} {CALL} }};", "class F {"),
+        (
+            f"struct H {{ typedef int result_type; result_type go(); }};\n"
+            f"struct F : {BASE} {{ {CALL} }};",
+            "struct F {",
+        ),
         (f"using I = int;\nstruct F : {BASE} {{ I operator()(char) {{}} }};", "struct F {"),
         ("template <class T> struct F : thrust::unary_function<T, T> { T operator()(T); };", "F {"),
         (f"struct F : {BASE} {{ char operator()(char); }};", None),
@@ -93,6 +119,7 @@ def test_a_base_class(project, text, after):
     ("body", "is_fixed"),
     [
         (FILL + 'printf("%d", p.clockRate);', True),
+        (FILL + "EXPECT_GT(p.clockRate, 0);", True),
         (FILL + "int khz = p.clockRate;\nSave(p);", True),
         (FILL + "{ Other p; p.clockRate = 1; }\nreturn p.clockRate;", True),
         (FILL.replace(";\n", ";\nmemset(&p, 0, sizeof(p));\n", 1) + "return p.clockRate;", True),
