@@ -24,7 +24,7 @@ Needles = dict[bytes, list[list[bytes]]]
 
 _KEYS = (
     *("cpp", "python", "gives", "scale", "absent", "ported-from", "fields", "parts", "driver"),
-    *("infallible-from", "bundled-from"),
+    *("infallible-from", "bundled", "any-minor-from"),
 )
 
 
@@ -46,9 +46,10 @@ class Getter(NamedTuple):
     parts: int = 0
     # Whether it describes the driver, which need only be of the floor's major version or newer.
     is_driver: bool = False
-    # For a framework's own copy of the library: the first version from which that copy may be any
-    # release of the floor's major version. It may always be newer than the ceiling.
-    bundled_from: Version | None = None
+    # Whether it describes a framework's own copy of the library, which no ceiling bounds.
+    is_bundled: bool = False
+    # The first version from which that copy may be any release of the floor's major version.
+    any_minor_from: Version = END
     # For a function with out-parameters: one of `OUTPUTS`, a name, or `_` for any argument.
     arguments: tuple[str, ...] = ()
     # The first version in which such a function always writes its result.
@@ -131,8 +132,9 @@ def _described(entry: Table, blank: Getter) -> Getter:
     if not 0 <= parts <= blank.pack.parts:
         raise entry.fail(f"a version of {blank.pack.title} has at most {blank.pack.parts} parts")
     return blank._replace(
-        infallible_from=_version(entry, "infallible-from") or END,
-        bundled_from=_version(entry, "bundled-from"),
+        infallible_from=_version(entry, "infallible-from"),
+        is_bundled=entry.get("bundled", bool, False),
+        any_minor_from=_version(entry, "any-minor-from"),
         scale=_scale(entry, blank.pack, blank.scale),
         gives=gives,
         absent=tuple(_absent(entry, value) for value in entry.strings("absent")),
@@ -143,9 +145,9 @@ def _described(entry: Table, blank: Getter) -> Getter:
     )
 
 
-def _version(entry: Table, key: str) -> Version | None:
+def _version(entry: Table, key: str) -> Version:
     if key not in entry.values:
-        return None
+        return END
     if not (version := parse_version(entry.need(key, str))):
         raise entry.fail(f"'{key}' must be a version, such as 12.0")
     return padded(version)

@@ -110,9 +110,9 @@ class GetterModel:
         if key not in self._subjects:
             support = self.model.settings.policy[getter.pack.name]
             versions = support.at_run_time
-            if getter.is_driver or versions.floor >= (getter.bundled_from or END):
+            if getter.is_driver or versions.floor >= getter.any_minor_from:
                 versions = VersionSet((((versions.floor[0], 0, 0), END),))
-            elif getter.bundled_from:
+            elif getter.is_bundled:
                 versions = VersionSet(((versions.floor, END),))
             # A library's variables are named after its pack.
             pack = copy(support.pack)

@@ -170,7 +170,8 @@ def _passed(tree: Tree, pack: Pack, name: str) -> tuple[str, str] | None:
 def name_entries(tree: Tree, pack: Pack) -> Iterator[Entry]:
     """The project's own functions and variables that hold the version, by name and by use."""
     paths = tree.own(modules.texts(tree.project))
-    for key, text, path, line, lost_at in propose(tree.project, pack, paths):
+    support = tree.context.settings.support(pack.name)
+    for key, text, path, line, lost_at in propose(tree.project, support, paths):
         doubt = ""
         if lost_at:
             place = f"{tree.shown(lost_at[0])}:{lost_at[1]}"

@@ -22,21 +22,28 @@ def obstacle(names: Names, dropped: Sequence[Span], gone: Sequence[Span]) -> str
             for bound in bindings
             if isinstance(bound.node, ast.Name | ast.alias | ast.arg)
         }
-        if not any(_within(at, dropped) for at in starts.values()):
-            continue
         span = module.span(scope) if isinstance(scope, ast.stmt) else (0, len(module.data))
+        # A statement that is not Python may assign any name in it.
+        is_masked = name in module.hidden and isinstance(scope, FUNCTIONS)
+        places = find_word(module.code, name, *span) if is_masked else starts.values()
+        if not dropped or not any(_within(at, dropped) for at in places):
+            continue
         uses = [at for at in find_word(module.code, name, *span) if not _within(at, gone)]
-        lines = (module.code[module.text.line_start(at) : at].split() for at in uses)
-        if not uses or any(words[:1] in ([b"cdef"], [b"def"], [b"cpdef"]) for words in lines):
+        if not uses or any(_declares(module.code[module.text.line_start(at) : at]) for at in uses):
             continue
         left = [bound for bound, at in starts.items() if not _within(at, gone)]
         if not left:
             return f"only the dead code assigns '{name}'"
         is_object = any(isinstance(b.node, ast.arg) or _is_object(b.value) for b in left)
         kinds = {type(b.value.value) if isinstance(b.value, ast.Constant) else b for b in starts}
-        if isinstance(scope, FUNCTIONS) and not is_object and len(kinds) > 1:
+        if isinstance(scope, FUNCTIONS) and not is_object and (is_masked or len(kinds) > 1):
             return f"the dead code helps to decide the C type of '{name}'"
     return ""
+
+
+def _declares(lead: bytes) -> bool:
+    """Whether the start of a line makes the next name a parameter or a typed variable."""
+    return lead.lstrip().startswith((b"cdef ", b"cpdef ", b"def ")) and b"=" not in lead
 
 
 def _is_object(value: ast.expr | None) -> bool:

@@ -107,6 +107,8 @@ class Editor:
             and (edit := decorators.edit(self.lowering, decorator, value, decided))
         ):
             yield edit
+        elif module.is_cython and isinstance(node, ast.BoolOp) and not self._is_truth(node):
+            yield Outcome(decided or decision.stuck, obstacle="every operand decides its C type")
         else:
             loose = isinstance(parent, ast.stmt | ast.keyword | ast.Call)
             called = isinstance(parent, ast.Call) and parent.func is node

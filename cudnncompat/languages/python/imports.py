@@ -20,9 +20,7 @@ _MOST_FILES = 40
 def can_go(project: Project, names: Names, alias: ast.alias, getters: Sequence[Getter]) -> bool:
     """It can if it is of the standard library, of a getter, or of a module that only defines."""
     path = names.imported(alias)
-    # `from logging import handlers` also makes `logging.handlers` work.
-    parts = (node for part in path[1:] for node in names.spelt.get(part, ()))
-    if any(isinstance(node, ast.Attribute) and _is_on(names, node, path) for node in parts):
+    if _loads_what_is_used(project, names, path):
         return False
     others = [names.imported(other) for other in _aliases(names) if _is_read(names, other)]
     loaded = [names.own, *others]
@@ -38,9 +36,23 @@ def can_go(project: Project, names: Names, alias: ast.alias, getters: Sequence[G
     )
 
 
-def _is_on(names: Names, attribute: ast.Attribute, path: Path) -> bool:
-    found = (names.qualified(attribute) or ((),))[0]
-    return bool(found) and found == path[: len(found)]
+def _loads_what_is_used(project: Project, names: Names, path: Path) -> bool:
+    """Whether code may reach a submodule through its package, as in `logging.handlers.Queue`.
+
+    That works only once something has imported the submodule, or a sibling that imports it.
+    """
+    attributes = (node for node in names.module.nodes if isinstance(node, ast.Attribute))
+    for node in attributes if path[1:] else ():
+        if isinstance(node.value, ast.Name) and (found := names.qualified(node)):
+            is_deeper = isinstance(names.module.parent[node], ast.Attribute)
+            is_sibling = is_deeper and found[0][0] == path[0] and path[0] in _HARMLESS
+            if is_sibling or found[0] == path[: len(found[0])]:
+                return True
+        elif node.attr in path[1:]:
+            return True
+    own = (part for part, _ in modules.imported_by(project, path) if part[1:])
+    users = (file for part in own for file, _ in modules.naming(project, ".".join(part[-2:]) + "."))
+    return any(file != names.path for file in users)
 
 
 def _needs_no_framework(project: Project, names: Names, alias: ast.alias) -> bool:

@@ -12,8 +12,8 @@ from cudnncompat.build.signs import build_scripts, port_sign
 from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import FUNCTIONS, NameBinding, Names, is_none, last_name
 from cudnncompat.packs.getters import getters
-from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import Support
+from cudnncompat.packs.version_set import END
 from cudnncompat.project.project import Project
 
 _RUNNERS = {"check_output", "run", "Popen", "popen", "getoutput"}
@@ -44,8 +44,9 @@ class Origin(NamedTuple):
 class Tracer:
     """Follows values through assignments, calls and parameters. Other files are found by name."""
 
-    def __init__(self, project: Project, pack: Pack) -> None:
-        self._project, self._pack = project, pack
+    def __init__(self, project: Project, support: Support) -> None:
+        self._project, self._pack = project, (pack := support.pack)
+        self._has_ceiling = not support.versions.has((END[0] - 1, 0, 0))
         self._getters = getters(Support(pack), "python")
         self._compilers = {family.compiler_name for family in pack.families} - {""}
 
@@ -78,7 +79,8 @@ class Tracer:
         if isinstance(node, ast.expr) and (getter := names.getter(node, self._getters)):
             ports = self._pack.build_signs.port
             is_ported = getter.ported_from and port_sign(self._project, ports, lambda _: False)
-            return None if getter.is_driver or getter.bundled_from or is_ported else getter.absent
+            is_looser = getter.is_driver or getter.any_minor_from != END or is_ported
+            return None if is_looser or (getter.is_bundled and self._has_ceiling) else getter.absent
         if not isinstance(node, ast.Call):
             return None
         text = " ".join(ast.unparse(names.value(argument) or argument) for argument in node.args)

@@ -51,12 +51,13 @@ class NameComparison(NamedTuple):
     is_release: bool
 
 
-def propose(project: Project, pack: Pack, paths: Sequence[str]) -> Iterator[Proposal]:
+def propose(project: Project, support: Support, paths: Sequence[str]) -> Iterator[Proposal]:
     """The names that some of the project's Python files compare."""
+    pack = support.pack
     folders = {path[len(project.root) + 1 :].partition("/")[0] for path in paths}
     fillers = _FILLERS | {word for folder in folders for word in _words(folder)[:1]}
     piece = (*_words(pack.title)[1:], "ver")[0]
-    tracer = Tracer(project, pack)
+    tracer = Tracer(project, support)
     found: dict[str, list[tuple[Names, NameComparison]]] = {}
     for path in paths:
         words = project.words(path) if f"_{piece}".encode() in project.data(path).lower() else ()

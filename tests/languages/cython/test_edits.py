@@ -70,6 +70,11 @@ cdef void reset(int* number) noexcept nogil:
             "def f():\n    cdef long y = g()\n    if toolkit() < 11000:\n        y = h()\n    k(y)",
             "def f():\n    cdef long y = g()\n    k(y)",
         ),
+        ("def f(int a):\n    y = toolkit() >= 11000 and a\n    return ~y", None),
+        (
+            "def f(int a):\n    y = a\n    if BUILT < 9000: y = new B()\n    cdef long z = y",
+            None,
+        ),
         ("cdef f():\n    if toolkit() < 11000:\n        raise Old(<int>1)", None),
     ],
 )

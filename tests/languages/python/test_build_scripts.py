@@ -110,7 +110,7 @@ def test_a_guard_is_not_raised_to_more_parts_than_its_getter_is_known_to_have(pr
 )
 def test_proposals(project, text, expected):
     context = file_of(project, text + "\n").context
-    found = propose(context.project, context.settings.packs.get("cuda"), context.project.files)
+    found = propose(context.project, context.settings.support("cuda"), context.project.files)
     assert [proposal.text for proposal in found] == expected
 
 

@@ -175,3 +175,19 @@ def test_a_framework_stays_imported_where_native_code_may_be_loaded(project, res
 def test_a_published_predicate_keeps_its_error(project, options, stays):
     project.write({"lib/__init__.py": ""})
     assert (project.fixed(FUNCTION, *FIX, *options, name="lib/op.py") == FUNCTION) == stays
+
+
+@pytest.mark.parametrize(
+    ("line", "use", "other", "stays"),
+    [
+        ("from logging import config as old", "logging.handlers.Queue()", "", True),
+        ("import logging.handlers as old", "run(logging.handlers)", "", True),
+        ("from lib import part as old", "", "import lib, op\nlib.part.run()\n", True),
+        ("from lib import part as old", "", "", False),
+        ("from logging import handlers as old", "logging.info('')", "", False),
+    ],
+)
+def test_an_import_stays_if_its_submodule_may_be_reached(project, line, use, other, stays):
+    project.write({"lib/__init__.py": "", "lib/part.py": "", "other.py": other})
+    text = f"import logging, torch\n{line}\n{use}\nif not {GPU}: old.run()\n"
+    assert (line in project.fixed(text, *FIX, name="op.py")) == stays

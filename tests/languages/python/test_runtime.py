@@ -268,6 +268,20 @@ def test_miopen_is_above_every_ceiling(project):
     assert project.fixed(text, *required, name="op.py") == "import torch\n"
 
 
+@pytest.mark.parametrize(
+    ("test", "is_dead"),
+    [
+        ("torch.version.cuda == '12.8'", False),
+        ("torch.version.cuda == '12.1'", True),
+        ("cupy.cuda.runtime.runtimeGetVersion() >= 12010", False),
+        ("cupy.cuda.runtime.runtimeGetVersion() >= 12000", True),
+    ],
+)
+def test_a_frameworks_own_runtime_need_not_be_the_toolkits(project, test, is_dead):
+    project.write({"op.py": f"import cupy, torch\na({test})\n"})
+    assert len(project.findings("--cuda", ">=12.2,<=12.4", "--select", "dead")) == is_dead
+
+
 def test_own_getters(project):
     config = '[cudnn]\nversions = "8"\ngetters = ["util.loaded()", "util.MAYBE or -1"]\n'
     project.write({"cudnncompat.toml": config, "lib/__init__.py": ""})
