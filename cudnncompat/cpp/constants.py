@@ -1,7 +1,5 @@
 """Tells a value that is known only at run time from one that may be a constant."""
 
-import re
-
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.scopes import Declaration, Location, text
 from cudnncompat.cpp.source_text import before
@@ -48,7 +46,7 @@ def _varies(declared: Declaration, depth: int, is_object: bool) -> bool:
         return is_plain and holder.parent is not None and holder.parent.type == "parameter_list"
     # From the file, since a macro that stands for `constexpr` is hidden from the parser.
     lead = before(declared.loc.layout.code, declared.loc.offset)
-    words = syntax.words(re.split(rb"[;{}]", lead)[-1])
+    words = syntax.words(lead[max(map(lead.rfind, b";{}")) + 1 :])
     if b"constexpr" in words or any(
         w.decode("latin-1") in declared.loc.layout.macros for w in words
     ):

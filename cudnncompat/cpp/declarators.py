@@ -23,7 +23,7 @@ TYPE_PARAMETERS = (
 
 
 def innermost(declarator: Node | None) -> tuple[Node | None, Node | None]:
-    """The name in a declarator, and the function's declarator if it declares a function."""
+    """Return the name in a declarator, and the function's declarator if it declares a function."""
     function = None
     while declarator and declarator.type.endswith("declarator"):
         if declarator.type == "structured_binding_declarator":
@@ -38,7 +38,7 @@ _Found = tuple[Kind, Node, Node | None, Node | None]
 
 
 def introduced(scope: Node) -> Iterator[_Found]:
-    """Each name that a scope declares for the code in it: kind, name, type and declarator."""
+    """Yield each name that a scope declares for the code in it: kind, name, type, declarator."""
     kind = scope.type
     if kind in ("function_definition", "lambda_expression", "catch_clause", "template_declaration"):
         declarator = scope.child_by_field_name("declarator")
@@ -83,7 +83,7 @@ def _parameter_names(parameter: Node) -> list[Node]:
 
 
 def _variables(found: Iterator[_Found]) -> Iterator[_Found]:
-    """In a block, `T x(y);` is an object, though it reads as a function."""
+    """Turn functions into variables: in a block, `T x(y);` is an object."""
     for kind, name, type_, declarator in found:
         yield "variable" if kind == "function" else kind, name, type_, declarator
 

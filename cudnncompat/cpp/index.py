@@ -48,6 +48,8 @@ class Occurrence(NamedTuple):
 
 
 class NameIndex:
+    """The layouts of a project's files, and which of them may declare each name."""
+
     def __init__(self, project: Project, branches: Builds) -> None:
         self.project = project
         self.graph = project.graph
@@ -73,7 +75,7 @@ class NameIndex:
         return self._layouts[path]
 
     def skipped(self, path: str) -> bool:
-        """Whether a file was needed, but could not be made sense of."""
+        """Return whether a file was needed, but could not be made sense of."""
         layout = self._layouts.get(path)
         return path in self._layouts and not (layout and layout.is_sound)
 
@@ -88,7 +90,7 @@ class NameIndex:
         return self.project.words(path)
 
     def listed(self, name: bytes, functions: bool) -> dict[Namespace, dict[str, Layout]]:
-        """The files that may declare a name, by namespace as it counts from each file's top.
+        """Return the files that may declare a name, by namespace as it counts from each file's top.
 
         These are of all files laid out so far, so keep only those that you laid out yourself.
         """
@@ -101,7 +103,7 @@ class NameIndex:
                 yield from layouts.values()
 
     def repeated(self, paths: frozenset[str], functions: bool) -> set[str]:
-        """At least the names that some files declare in more than one namespace."""
+        """Return a superset of the names that some files declare in several namespaces."""
         self.lay_out(paths)
         self._list()
         return self._repeated[functions]
@@ -128,16 +130,17 @@ class NameIndex:
 
     @memoized
     def _is_root(self, path: str) -> bool:
-        """A C++ unit, or a header that nothing includes, since the users of a library do.
+        """Return whether a compilation may start at a file.
 
-        An amalgamation of other units is seldom how a project is built, so it needs a command.
+        It may at a C++ unit, and at a header that only the users of a library include. A unit that
+        includes other units is seldom how a project is built, so it needs a compile command.
         """
         if extension(path) in (".c", ".hip") or (self.graph.includers[path] and not is_unit(path)):
             return False
         return path in self._built or sum(map(is_unit, self.graph.includes[path])) < 2
 
     def _roots(self, path: str) -> frozenset[str]:
-        """Where the compilations that read a file start."""
+        """Return the files at which the compilations that read a file start."""
         if path not in self.graph.includers:
             return frozenset()
         includers = self.graph.includers[path]
@@ -157,7 +160,7 @@ class NameIndex:
         return frozenset().union(*map(self.roots, paths))
 
     def compiled_with(self, path: str) -> frozenset[str]:
-        """Every file that may be compiled along with one."""
+        """Return every file that may be compiled along with one."""
         return self._read_by(self.roots(path))
 
     def fragment(self, layout: Layout, statement: Statement, head: bool = False) -> Fragment:
@@ -182,7 +185,7 @@ class NameIndex:
 
     @memoized
     def declarations(self, layout: Layout, name: str) -> list[Declaration]:
-        """A file's declarations of a name at namespace scope."""
+        """Return a file's declarations of a name at namespace scope."""
         opened = layout.namespaces.get(name, {}).values()
         found = [Declaration("namespace", Location(layout, offset)) for offset in opened]
         word = name.encode("latin-1")
@@ -195,7 +198,7 @@ class NameIndex:
         return found
 
     def location(self, layout: Layout, offset: int) -> Location | None:
-        """The token at an offset of a file's code."""
+        """Return the token at an offset of a file's code."""
         statement = layout.statement_at(offset)
         return _token(self.fragment(layout, statement), offset) if statement else None
 
@@ -229,7 +232,7 @@ class NameIndex:
     def expand(
         self, layout: Layout, define: Directive, within: tuple[Directive, ...]
     ) -> tuple[list[Location], bool]:
-        """Where a macro is used."""
+        """Return the places where a macro is used, and whether those are all."""
         word = define.subject.encode("latin-1")
         locations: list[Location] = []
         complete = True
@@ -259,7 +262,7 @@ class NameIndex:
 def mentions(
     layout: Layout, name: str, *, qualified: bool = False, called: bool = False
 ) -> Iterator[Occurrence]:
-    """Only those that start a name, unless `qualified` ones are wanted too."""
+    """Yield where a word stands in code or macros; after `::`, `.` or `->` only if `qualified`."""
     word = name.encode("latin-1")
     for start in find_word(layout.tree.data, word):
         if layout.code.startswith(word, start):

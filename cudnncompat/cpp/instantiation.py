@@ -3,8 +3,7 @@
 from functools import lru_cache
 
 from cudnncompat.cpp import syntax
-from cudnncompat.cpp.declarators import innermost
-from cudnncompat.cpp.scopes import Location, text
+from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.top_level import Layout, names_in
 from cudnncompat.cpp.units import Unit
 from cudnncompat.memo import memoized
@@ -16,19 +15,17 @@ def may_be_instantiated(loc: Location, unit: Unit) -> bool:
     if not is_unit(unit.root):
         return True
     used = _used(unit)
-    for _, function in loc.functions:
-        name, _ = innermost(function.child_by_field_name("declarator"))
-        last = text(name).rpartition("::")[2].strip() if name else ""
-        if last.isidentifier() and last.encode() not in used:
-            return False
+    names = (function.name for function in loc.enclosing_functions())
+    if any(name.isidentifier() and name.encode() not in used for name in names):
+        return False
     layout = loc.home.layout
     statement = layout.statement_at(loc.home.offset)
-    names = _names(layout.outside(statement)) if statement else set()
-    return not names or not used.isdisjoint(names)
+    own = _names(layout.outside(statement)) if statement else set()
+    return not own or not used.isdisjoint(own)
 
 
 def _names(head: bytes) -> set[bytes]:
-    """What a template is called; nothing for an operator, or a member defined outside its class."""
+    """Return a template's names; none for an operator, or a member defined outside its class."""
     functions, nouns = names_in(head)
     return set() if b"operator" in head else functions or (set() if b"(" in head else nouns)
 
@@ -49,7 +46,7 @@ def _used(unit: Unit) -> set[bytes]:
 
 @memoized
 def _mentions(layout: Layout) -> tuple[set[bytes], list[tuple[bytes, set[bytes]]]]:
-    """The words of a file's ordinary code; and those of each template or macro, by its name."""
+    """Return the words of a file's ordinary code, and those of each template or macro by name."""
     plain: set[bytes] = set()
     templates = []
     for statement in layout.statements:

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cudnncompat.cpp.builds import AnyBuild
-from cudnncompat.cpp.declarators import NAMES, innermost
+from cudnncompat.cpp.declarators import NAMES
 from cudnncompat.cpp.index import NameIndex
 from cudnncompat.cpp.inference import Library, TypeReader
-from cudnncompat.cpp.resolver import Resolver
+from cudnncompat.cpp.overloads import parameters
+from cudnncompat.cpp.resolver import IMPORTS, LookupResult, Referent, Resolver
 from cudnncompat.cpp.scopes import Declaration, Location, is_qualifier, name_parts
 from cudnncompat.cpp.source_text import directive_at, with_macros
 from cudnncompat.cpp.type import Type
@@ -154,10 +155,8 @@ class CppFile:
 
     def parameter_types(self, function: Declaration) -> list[Type]:
         """Return the types of a function's parameters, whether or not they have names."""
-        declarator = innermost(function.declarator)[1]
-        listed = function.loc.at(declarator).field("parameters") if declarator else None
-        found = map(self._reader(function.loc).stated, listed.children if listed else ())
-        return [type_ for type_ in found if type_ != Type("void")]
+        listed = (function.loc.at(node) for node in parameters(function) if node.is_named)
+        return list(map(self._reader(function.loc).stated, listed))
 
     def varies_by_build(self, code: Location, depth: int = 0) -> bool:
         """Whether an `#if` chooses what a name in an expression stands for, or that name's type."""
@@ -254,8 +253,10 @@ def _meaning(types: TypeReader, name: Location) -> Meaning:
     if len(parts) > 1 and (owner := types.scope(parts[:-1], whole)):
         return _member(types, owner, names[-1])
     qualifier = is_qualifier(name)
-    declarations, path = lookup.meaning(names, whole, qualifier=qualifier)
     head = lookup.find(names[0], whole, qualifier=qualifier or len(names) > 1) if names[0] else None
+    if head and (chosen := _chosen_by_build(lookup, head, whole, names)):
+        return chosen
+    declarations, path = lookup.meaning(names, whole, qualifier=qualifier)
     full: tuple[str, ...] = ("::".join(path),)
     if declarations:
         return _declared(declarations, full)
@@ -267,6 +268,25 @@ def _meaning(types: TypeReader, name: Location) -> Meaning:
     spaces = [*(around[:n] for n in range(len(around) + 1)), *lookup.opened(whole), *bases]
     full = tuple(dict.fromkeys("::".join((*space, *path)) for space in spaces))
     return Meaning("outside" if head.sure else "unknown", (), full)
+
+
+def _chosen_by_build(
+    lookup: Resolver, head: LookupResult, loc: Location, names: tuple[str, ...]
+) -> Meaning | None:
+    """Return the meaning of a name whose first word is an alias or an import under an `#if`."""
+    found = [*head.inner, *filter(None, (seen.placed.declaration for seen in head.visible))]
+    here = lookup.unit.reach(loc)
+    if any(each.kind not in IMPORTS or here.implies(lookup.unit.reach(each.loc)) for each in found):
+        return None
+    ways = [lookup.meaning((*each.target.words, *names[1:]), each.target) for each in found]
+    # In the other builds, the name is taken as it is written.
+    ways += [Referent((), names)] * (len(found) == 1)
+    meanings = [
+        _declared(declarations, full) if declarations else Meaning("outside", (), full)
+        for declarations, path in ways
+        for full in [("::".join(path),)]
+    ]
+    return _merged(meanings) if meanings else None
 
 
 def _member(types: TypeReader, owner: Type, name: str) -> Meaning:

@@ -33,17 +33,6 @@ class CallShape(NamedTuple):
     is_open: bool
 
 
-def arguments(call: Node) -> list[Node]:
-    given = call.child_by_field_name("arguments")
-    return given.named_children if given else []
-
-
-def call_of(loc: Location) -> Node | None:
-    """Return the call of a name that is no method, with or without qualifiers."""
-    call = loc.call
-    return call.node if call and not loc.is_member else None
-
-
 def parameters(function: Declaration) -> list[Node]:
     _, declarator = innermost(function.declarator)
     listed = declarator.child_by_field_name("parameters") if declarator else None
@@ -51,11 +40,9 @@ def parameters(function: Declaration) -> list[Node]:
     return [] if [text(child) for child in nodes] == ["void"] else nodes
 
 
-def shape_of(call: Node) -> CallShape:
-    given = arguments(call)
-    packs = (
-        node.type == "parameter_pack_expansion" or "__VA_ARGS__" in text(node) for node in given
-    )
+def shape_of(call: Location) -> CallShape:
+    given = call.arguments
+    packs = (loc.kind == "parameter_pack_expansion" or "__VA_ARGS__" in loc.text for loc in given)
     return CallShape(len(given), any(packs))
 
 
@@ -112,8 +99,8 @@ def without_name(parameter: Node) -> str:
     return whole
 
 
-def given_types(types: TypeReader, loc: Location, call: Node) -> list[Type | None]:
-    return [types.of(argument) for argument in loc.at(call).arguments]
+def given_types(types: TypeReader, call: Location) -> list[Type | None]:
+    return list(map(types.of, call.arguments))
 
 
 def may_fit(wanted: Signature, given: list[Type | None]) -> bool:

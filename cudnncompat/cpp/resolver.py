@@ -9,10 +9,11 @@ from typing import NamedTuple
 from cudnncompat.cpp.braces import Namespace
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.scopes import Declaration, Location
-from cudnncompat.cpp.top_level import shared_depth, split_name
+from cudnncompat.cpp.top_level import shared_depth
 from cudnncompat.cpp.units import Declared, Position, Unit
 from cudnncompat.memo import memoized
 
+IMPORTS = ("import", "namespace alias")
 _QUALIFIERS = ("class", "alias", "import", "namespace", "namespace alias", "opaque", "system")
 
 
@@ -55,13 +56,15 @@ class Context(NamedTuple):
 
 
 class Referent(NamedTuple):
-    """What a possibly qualified name stands for. `path` is its full name, if it has one."""
+    """What a possibly qualified name stands for. `path` is its full name, or else its spelling."""
 
     declarations: Sequence[Declaration]
     path: tuple[str, ...]
 
 
 class Resolver:
+    """Finds the declarations that a name refers to."""
+
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self._directives: list[OpenNamespace] | None = None
@@ -126,7 +129,7 @@ class Resolver:
 
     @memoized
     def _runs(self, name: str, qualifier: bool) -> list[list[Declared]]:
-        """A name's declarations, with neighbours together that lookup cannot tell apart."""
+        """Return a name's declarations, in runs of the same namespace and the same builds."""
         found = (e for e in self.unit.declarations(name) if not qualifier or e.kind in _QUALIFIERS)
         return [list(run) for _, run in groupby(found, attrgetter("namespace", "reach"))]
 
@@ -153,7 +156,7 @@ class Resolver:
         return Context(chain, classes, known)
 
     def members(self, owner: Declaration, name: str) -> tuple[list[Declaration], bool]:
-        """A class's members of a name, its bases' too; and whether every base is visible."""
+        """Return a class's members of a name, inherited too, and whether all bases are known."""
         node, fragment = owner.type, owner.loc.fragment
         if not node or not fragment:
             return [], True
@@ -163,7 +166,7 @@ class Resolver:
         for base in owner.bases if self._depth <= 12 else ():
             self._depth += 3
             try:
-                found = self.classes(split_name(base.text.encode("latin-1")), base)
+                found = self._classes(base)
                 results = [self.members(each, name) for each in found if each.type != node]
             finally:
                 self._depth -= 3
@@ -172,19 +175,19 @@ class Resolver:
             known = known and bool(found) and all(seen for _, seen in results)
         return [], known
 
-    def classes(self, names: tuple[str, ...], loc: Location) -> list[Declaration]:
-        """The definitions of the class that a name stands for, through any aliases."""
+    def _classes(self, name: Location) -> list[Declaration]:
+        """Return the declarations of the class that a name stands for, through any aliases."""
         for _ in range(8):
-            found = self.meaning(names, loc, qualifier=True).declarations
+            found = self.meaning(name.words, name, qualifier=True).declarations
             if not found or found[0].kind != "alias" or not found[0].type:
                 return [declared for declared in found if declared.kind == "class"]
-            names, loc = (split_name(found[0].type.text or b""), found[0].loc.at(found[0].type))
+            name = found[0].target
         return []
 
     def meaning(
         self, names: tuple[str, ...], loc: Location, *, qualifier: bool = False
     ) -> Referent:
-        """By the standard, and through using-declarations. An unknown name keeps its spelling."""
+        """Look up a possibly qualified name, through using-declarations and namespace aliases."""
         if self._depth > 24 or loc.home.layout not in self.unit.entries:
             return Referent((), names)
         self._depth += 1
@@ -206,18 +209,15 @@ class Resolver:
 
     def _followed(self, meaning: Referent) -> Referent:
         found = meaning.declarations
-        if found and all(declared.kind in ("import", "namespace alias") for declared in found):
-            target = found[0].type
-            assert target
-            return self.meaning(split_name(target.text or b""), found[0].loc.at(target))
+        if found and all(declared.kind in IMPORTS for declared in found):
+            return self.meaning(found[0].target.words, found[0].target)
         return meaning
 
     def imported(self, declaration: Declaration) -> Namespace | None:
-        """The namespace that a using-declaration takes its name from, if that is what it is."""
+        """Return the namespace that a using-declaration takes its name from; None for others."""
         if declaration.kind != "import" or not declaration.type:
             return None
-        names = split_name(declaration.type.text or b"")[:-1]
-        return self.meaning(names, declaration.loc.at(declaration.type), qualifier=True).path
+        return self.meaning(declaration.target.words[:-1], declaration.target, qualifier=True).path
 
     def _inside(self, scope: Referent, name: str) -> Referent:
         path = (*scope.path, name)
@@ -237,7 +237,7 @@ class Resolver:
 
     @property
     def directives(self) -> list[OpenNamespace]:
-        """Those at namespace scope. Each is resolved with the help of those before it."""
+        """The using-directives outside functions. Each is resolved with those before it."""
         if self._directives is None:
             self._directives = []
             depth, self._depth = self._depth, 0
@@ -265,7 +265,7 @@ class Resolver:
     def _opened(
         self, loc: Location, chain: Namespace, limit: Position
     ) -> dict[Namespace, tuple[int, OpenNamespace | None]]:
-        """For each namespace that is open at a place, how deep its names appear, and why."""
+        """Return for each open namespace the depth at which its names appear, and the directive."""
         known = bisect_left(self.directives, limit, key=lambda using: using.position)
         inner = tuple(self.directive(*using)._replace(scope=chain) for using in loc.usings)
         return self._opened_by(chain, known, inner, self.unit.reach(loc))

@@ -14,13 +14,14 @@ from cudnncompat.cpp.declarators import (
     introduced,
 )
 from cudnncompat.cpp.syntax import Node
-from cudnncompat.cpp.top_level import Layout, split_name, without_comparisons
+from cudnncompat.cpp.top_level import Layout, without_comparisons
 from cudnncompat.memo import memoized
 
 _NAME_WRAPPERS = (
     *("qualified_identifier", "dependent_name"),
     *("template_type", "template_function", "template_method"),
 )
+_FUNCTIONS = ("function_definition", "lambda_expression")
 _SCOPES = (
     *("compound_statement", "field_declaration_list", "function_definition", "lambda_expression"),
     *("for_statement", "for_range_loop", "if_statement", "while_statement", "switch_statement"),
@@ -46,6 +47,12 @@ class Declaration(NamedTuple):
     @property
     def name(self) -> str:
         return self.loc.text
+
+    @property
+    def target(self) -> "Location":
+        """What a using-declaration or an alias names."""
+        assert self.type
+        return self.loc.at(self.type)
 
     @property
     def is_parameter(self) -> bool:
@@ -141,7 +148,7 @@ class Fragment:
 
     @memoized
     def members(self, scope: Node) -> dict[str, list[Declaration]]:
-        """What a block, a class's body, a function or a template declares for the code in it."""
+        """Return what a block, a class's body, a function or a template declares, by name."""
         members: dict[str, list[Declaration]] = {}
         for kind, name, type_, declarator in introduced(scope):
             declaration = Declaration(kind, self.location(name), type_, declarator)
@@ -268,6 +275,11 @@ class Location:
         return loc
 
     @property
+    def words(self) -> tuple[str, ...]:
+        """The parts of this name without template arguments: ("a", "B") for `a::B<int>`."""
+        return tuple(word for word, _ in name_parts(self))
+
+    @property
     def call(self) -> "Location | None":
         """The call in which this name is the function or the method."""
         callee = self.qualified.parent if self.is_member else self.qualified
@@ -306,18 +318,18 @@ class Location:
             if body.start_byte <= _start(loc)
         ]
 
-    @property
+    @cached_property
     def function(self) -> Function | None:
         """The innermost function or lambda whose body holds this place."""
         return next(self.enclosing_functions(), None)
 
     def enclosing_functions(self) -> Iterator[Function]:
         """Yield the functions and lambdas whose body holds this place, from the innermost."""
-        for loc, node in self.functions:
-            name, _ = innermost(node.child_by_field_name("declarator"))
-            is_named = name and node.type == "function_definition"
-            word = name_parts(loc.at(name))[-1][0] if name and is_named else ""
-            if body := node.child_by_field_name("body"):
+        for loc, node in self.around:
+            body = node.child_by_field_name("body") if node.type in _FUNCTIONS else None
+            if body and body.start_byte <= _start(loc) and not _is_loop_macro(node):
+                name, _ = innermost(node.child_by_field_name("declarator"))
+                word = loc.at(name).words[-1] if name and node.type == _FUNCTIONS[0] else ""
                 yield Function(word, loc.at(node), loc.at(body))
 
     @cached_property
@@ -336,7 +348,7 @@ class Location:
 
     @memoized
     def local(self, name: str) -> list[Declaration]:
-        """The innermost declarations of a name in the blocks, classes and templates around."""
+        """Return the innermost declarations of a name in the blocks, classes and templates around."""
         bound = False
         for loc, node in self.around:
             fragment = loc.fragment
@@ -362,7 +374,7 @@ class Location:
         return [Declaration("opaque", self)] if bound else []
 
     def excludes(self, other: "Location") -> bool:
-        """Return whether two places of a file are in branches that are never compiled together."""
+        """Return whether two places of a file are in branches that are never both compiled."""
         here = self.layout.reach(self.offset)
         return bool(here.builds) and not (here & other.layout.reach(other.offset)).builds
 
@@ -374,26 +386,14 @@ class Location:
             assert loc.fragment
             for declared in loc.fragment.members(node).get("namespace", ()):
                 if declared.type and declared.loc.node and declared.type.end_byte <= _start(loc):
-                    found.append((split_name(declared.type.text or b""), loc.at(declared.loc.node)))
+                    found.append((loc.at(declared.type).words, loc.at(declared.loc.node)))
         return found
-
-    @cached_property
-    def functions(self) -> list[tuple["Location", Node]]:
-        """The functions and lambdas whose body holds this place, from the innermost."""
-        return [
-            (loc, node)
-            for loc, node in self.around
-            if node.type in ("function_definition", "lambda_expression")
-            and (body := node.child_by_field_name("body"))
-            and body.start_byte <= _start(loc)
-            and not _is_loop_macro(node)
-        ]
 
     @cached_property
     def in_template(self) -> bool:
         """Whether this is in the body of a function that is compiled only once it is used."""
         heads = (n.child_by_field_name("parameters") for _, n in self.around if _is_template(n))
-        return bool(self.functions) and any(head and head.named_child_count for head in heads)
+        return bool(self.function) and any(head and head.named_child_count for head in heads)
 
     @cached_property
     def owner(self) -> tuple[tuple[str, ...], "Location"] | None:
@@ -402,7 +402,7 @@ class Location:
             if node.type == "function_definition":
                 name, _ = innermost(node.child_by_field_name("declarator"))
                 if name and name.type == "qualified_identifier" and name.end_byte <= _start(loc):
-                    return split_name(name.text or b"")[:-1], loc.at(name)
+                    return loc.at(name).words[:-1], loc.at(name)
         return None
 
 
@@ -420,8 +420,12 @@ def name_parts(whole: Location, last: Location | None = None) -> list[tuple[str,
         head = name_parts(scope) if scope else [("", [])]
         is_last = scope and last and last.end <= scope.end
         return head if is_last else head + name_parts(name, last)
-    if whole.kind == "dependent_name" and whole.children:
+    if whole.kind in ("dependent_name", "dependent_type") and whole.children:
         return name_parts(whole.children[-1])
+    if whole.kind in ("type_descriptor", *CLASSES) and (
+        inner := whole.field("type") or whole.field("name")
+    ):
+        return name_parts(inner)
     name = whole.field("name") if whole.kind in _NAME_WRAPPERS else None
     return [("".join((name or whole).text.split()), whole.arguments if name else [])]
 
@@ -461,13 +465,13 @@ def _is_template(node: Node) -> bool:
 
 
 def _is_loop_macro(node: Node) -> bool:
-    """`FOR_EACH(i, n) { ... }` in a block reads as a function without a type."""
+    """Return whether this is `FOR_EACH(i, n) { ... }`, which reads as a function with no type."""
     untyped = node.type == "function_definition" and not node.child_by_field_name("type")
     return untyped and node.parent is not None and node.parent.type == "compound_statement"
 
 
 def _bound_by_macro(block: Node) -> list[str]:
-    """The plain names given to a macro along with a block, any of which it may declare."""
+    """Return the plain names given to a macro along with a block, any of which it may declare."""
     call = block.parent
     if call and _is_loop_macro(call):
         _, declarator = innermost(call.child_by_field_name("declarator"))

@@ -13,6 +13,7 @@ from functools import cache
 from string import ascii_lowercase, whitespace
 from typing import TYPE_CHECKING, NamedTuple
 
+from cudnncompat.cpp.source_text import body_start
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.text import find_word, spaced
@@ -70,10 +71,10 @@ def parser() -> "Parser":
 
 
 def flatten(tree: Tree, rank: Callable[[Arm], int] = lambda arm: 1) -> bytes:
-    """The file without comments, directives and the insides of literals.
+    """Return the file without comments, directives and the insides of literals.
 
-    Arms that each hold whole statements all stay, one after another. Of arms that cut across the
-    syntax only one does: the first of the highest `rank`, and none that ranks 0.
+    Branches that each hold whole statements all stay, one after another. Of branches that cut
+    across the syntax only one does: the first of the highest `rank`, and none that ranks 0.
     """
     code = bytearray(tree.data)
     _hide_text(code, tree.comments, tree.literals)
@@ -92,7 +93,7 @@ def flatten(tree: Tree, rank: Callable[[Arm], int] = lambda arm: 1) -> bytes:
 
 
 def macro_body(tree: Tree, define: Directive) -> tuple[int, bytes]:
-    """Where the body of a `#define` starts, and that body as code. Pasted words become one."""
+    """Return where the body of a `#define` starts, and the body as code with pastes joined."""
     start, end = define.body, define.body_end
     code = bytearray(tree.data[start:end])
     comments, literals = (
@@ -104,8 +105,7 @@ def macro_body(tree: Tree, define: Directive) -> tuple[int, bytes]:
     )
     _hide_text(code, comments, literals)
     text = bytes(code).replace(b"\\", b" ")
-    head = re.match(rb"\s*define\s+\w+(?:\([^)]*\))?", text)
-    skipped = head.end() if head else len(text)
+    skipped = body_start(tree, define) - start
     body = re.sub(rb"(?<=\w)\s*##\s*(?=\w)", lambda paste: b"_" * len(paste[0]), text[skipped:])
     return start + skipped, body.replace(b"#", b" ")
 
@@ -119,7 +119,7 @@ def word_counts(code: bytes) -> Counter[bytes]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """A node and the named nodes under it, in the order of the text."""
+    """Yield a node and the named nodes under it, in the order of the text."""
     pending = [node]
     while pending:
         yield (node := pending.pop())
@@ -127,7 +127,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def closing(code: bytes | bytearray, opening: int) -> int:
-    """Just past the bracket that closes the `(` or `{` at `opening`; the end, if none does."""
+    """Return the offset after the bracket that closes a `(` or `{`; the end, if none does."""
     opener = code[opening : opening + 1]
     closer = b")" if opener == b"(" else b"}"
     depth, at = 1, opening + 1

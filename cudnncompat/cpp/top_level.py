@@ -41,7 +41,7 @@ class Layout(TopLevel):
         super().__init__(syntax.flatten(tree, self._rank), macros)
 
     def _rank(self, arm: Arm) -> int:
-        """Taking the branches for undefined macros keeps the choices in one file consistent."""
+        """Rank a branch for `flatten`. Undefined macros win, so that the choices fit together."""
         builds, tests = self._branches.of(self.path, self.tree, arm)
         outer = self._branches.of(self.path, self.tree, arm.parent).tests
         return (
@@ -81,28 +81,28 @@ class Layout(TopLevel):
     @cached_property
     def usings(self) -> list[UsingDirective]:
         return [
-            UsingDirective(
-                self, at, split_name(found[1]), self.namespace_at(at), self.in_braces(at)
-            )
+            UsingDirective(self, at, names, self.namespace_at(at), self.in_braces(at))
             for found in _DIRECTIVE.finditer(self.code if self.is_sound else b"")
-            for at in [found.start()]
+            for at, names in [
+                (found.start(), tuple("".join(found[1].decode().split()).split("::")))
+            ]
         ]
 
     @cached_property
     def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
-        """For each namespace, the likely names of its functions, and of its types and values."""
+        """For each namespace, a superset of the names of its functions, and of its types and values."""
         texts: dict[Namespace, list[bytes]] = {}
         for statement in self.statements:
             texts.setdefault(statement.namespace, []).append(self.outside(statement))
         return {key: names_in(b"".join(pieces)) for key, pieces in texts.items()}
 
     def may_declare(self, name: bytes) -> bool:
-        """In a statement, that is, and not as a namespace."""
+        """Return whether a top-level statement may declare a name. A namespace does not count."""
         return any(name in names for both in self.declared.values() for names in both)
 
 
 def names_in(text: bytes) -> tuple[set[bytes], set[bytes]]:
-    """A superset of the functions that some statements declare, and of their other names."""
+    """Return a superset of the functions that some statements declare, and of their other names."""
     backwards = _ANGLES.sub(b" ", _PARENTHESES.sub(b"( ", without_comparisons(text)))[::-1]
     imported = set(_USING.findall(text))
     functions, nouns = (
@@ -112,7 +112,7 @@ def names_in(text: bytes) -> tuple[set[bytes], set[bytes]]:
 
 
 def without_comparisons(code: bytes) -> bytes:
-    """In `enable_if<N >= 3>`, the `>=` would be taken for the end of the arguments."""
+    """Hide each `>=`, which in `enable_if<N >= 3>` would seem to end the arguments."""
     return code.replace(b" >= ", b" == ").replace(b" <= ", b" == ")
 
 
@@ -121,13 +121,3 @@ def shared_depth(one: Namespace, other: Namespace) -> int:
     while depth < len(one) and depth < len(other) and one[depth] == other[depth]:
         depth += 1
     return depth
-
-
-def split_name(text: bytes) -> tuple[str, ...]:
-    """The parts of a qualified name, without template arguments."""
-    while b"<" in text:
-        text, count = re.subn(rb"<[^<>]*>", b"", text)
-        if not count:
-            break
-    parts = text.decode("latin-1").split("::")
-    return tuple([(part.split() or [""])[-1] for part in parts])

@@ -61,7 +61,7 @@ class UnitDirective(NamedTuple):
 
 
 class _Include(NamedTuple):
-    """`system` is the file's name in lower case, if it is not one of the project's."""
+    """An `#include`. `system` is the file's name in lower case, if it is not the project's."""
 
     directive: Directive
     system: str
@@ -71,6 +71,8 @@ class _Include(NamedTuple):
 
 
 class Units:
+    """The translation units of a project, each read when it is first asked for."""
+
     def __init__(self, index: NameIndex) -> None:
         self.index = index
 
@@ -135,7 +137,7 @@ class Unit:
                     self._read(target, (*at, directive.start), inner, both)
 
     def reach(self, loc: Location) -> ReachingBuilds:
-        """The builds that compile a place; for one in a macro, with that definition of it."""
+        """Return the builds that compile a place; in a macro, with that definition of it."""
         entry = self.entries.get(loc.layout)
         if not entry or (entry.namespace is None and not loc.outer):
             return ReachingBuilds(0)
@@ -151,7 +153,7 @@ class Unit:
 
     @memoized
     def declarations(self, name: str) -> list[Declared]:
-        """Those at namespace scope, in order. A namespace is listed where it is first opened."""
+        """Return a name's declarations at namespace scope, in order; a namespace's first only."""
         placed = []
         # Where each namespace of this name is first opened whatever the macros are.
         opened: dict[Namespace, Position] = {}
@@ -182,7 +184,7 @@ class Unit:
 
     @memoized
     def changes(self, macro: str) -> list[UnitDirective]:
-        """Each `#define`, `#undef` and `pop_macro` of a macro, in order."""
+        """Return each `#define`, `#undef` and `pop_macro` of a macro, in order."""
         paths = {site.path for site in self.index.project.macros.sites(macro)}
         layouts = (layout for layout in (self.entries if paths else ()) if layout.path in paths)
         return self._events(
@@ -191,7 +193,7 @@ class Unit:
 
     @memoized
     def including(self, headers: frozenset[str]) -> list[UnitDirective]:
-        """Each include of one of the system's headers, named in lower case."""
+        """Return each include of one of the system's headers, named in lower case."""
         return self._events(
             (layout, include.directive)
             for layout in self.entries

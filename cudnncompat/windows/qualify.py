@@ -11,7 +11,6 @@ from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.overloads import (
     CallShape,
     Signature,
-    call_of,
     given_types,
     namespaces_of,
     shape_of,
@@ -20,7 +19,6 @@ from cudnncompat.cpp.overloads import (
 )
 from cudnncompat.cpp.scopes import Location, is_qualifier
 from cudnncompat.cpp.source_text import directive_at
-from cudnncompat.cpp.syntax import Node
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.edit import Patch, Splice
@@ -64,7 +62,7 @@ def qualify_call(analysis: Analysis, use: NameUse, namespace: Namespace) -> Patc
 def _same_overloads(
     analysis: Analysis, use: NameUse, namespace: Namespace, loc: Location, unit: Unit
 ) -> bool:
-    types, call = analysis.types(unit), call_of(loc)
+    types, call = analysis.types(unit), loc.call
     if (
         not call
         or _is_hidden(use.name, unit)
@@ -136,7 +134,7 @@ def _candidates(
 
 
 def _finds_only(
-    types: TypeReader, name: str, namespace: Namespace, loc: Location, call: Node
+    types: TypeReader, name: str, namespace: Namespace, loc: Location, call: Location
 ) -> bool:
     """Whether the call as it is sees the namespace's overloads, and no others but by arguments."""
     unit, found = types.lookup.unit, types.lookup.find(name, loc)
@@ -157,7 +155,7 @@ def _finds_only(
     in_sight = found.inner or any(unit.reach(loc).implies(seen.reach) for seen in found.visible)
     if in_sight and name not in library("functions"):
         return True
-    given = given_types(types, loc, call)
+    given = given_types(types, call)
     associated = {space for type_ in given if type_ for space in namespaces_of(type_)}
     unknown = not all(type_ and type_.is_concrete for type_ in given)
     if name in library("functions") and (unknown or ("std",) in associated):

@@ -3,7 +3,7 @@
 import pytest
 
 from cudnncompat.cpp.braces import MAX_NESTING, UNNAMEABLE
-from cudnncompat.cpp.top_level import names_in, shared_depth, split_name
+from cudnncompat.cpp.top_level import names_in, shared_depth
 
 OWN_MACROS = """\
 #define LIB_NAMESPACE_BEGIN namespace lib { INNER_NAMESPACE_BEGIN
@@ -148,7 +148,5 @@ def test_of_branches_that_cut_across_braces_the_default_one_is_kept(layout):
 def test_names():
     functions, others = names_in(b"A<b> f(int c); int n::m(); using n::u; int v = 1; class K {};")
     assert (functions, others) == ({b"f", b"u"}, {b"u", b"v", b"1", b"K"})
-    assert split_name(b"::a<b<c>, d::e>::template f") == ("", "a", "f")
-    assert split_name(b"a < b") == ("b",)
     pairs = [("abc", "abd"), ("ab", "abc"), ("abc", "a"), ("a", "b")]
     assert [shared_depth(tuple(one), tuple(other)) for one, other in pairs] == [2, 2, 1, 0]

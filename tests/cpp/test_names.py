@@ -75,6 +75,9 @@ def test_kind(model, kind, text):
         ("cub::Sum", "namespace c = cub; c::/*?*/Sum<int> s;"),
         ("cub::Sum", "void f() { using cub::Sum; /*?*/Sum s; }"),
         ("cub::Sum", "namespace cub { int other; } cub::/*?*/Sum s;"),
+        ("port::Sum cub::Sum", "#if PORT\nnamespace cub = port;\n#endif\ncub::/*?*/Sum s;"),
+        ("a::x b::x", "#if A\nusing a::x;\n#else\nusing b::x;\n#endif\nint y = /*?*/x;"),
+        ("a::x", "#if A\nusing a::x;\nint y = /*?*/x;\n#endif"),
         ("cub", "/*?*/cub::Sum s;"),
         ("lib::File::close", "void f(std::unique_ptr<lib::File> p) { p->/*?*/close(); }"),
         ("lib::File::close", "struct A : lib::File {}; void f(A a) { a./*?*/close(); }"),
@@ -121,6 +124,11 @@ def test_names_are_found_in_code_and_macros_only(model):
     (cpp,) = model(text)
     found = [(name.start, name.is_in_macro, name.is_member) for name in cpp.names("x")]
     assert found == [(9, False, False), (24, True, True), (len(text) - 3, False, False)]
+
+
+def test_the_words_of_a_name(model):
+    _, name = model("int y = ::a<b<c>, d::e>::template /*?*/f<1>();")
+    assert name.qualified.words == ("", "a", "f")
 
 
 def test_the_enclosing_function(model):

@@ -68,12 +68,12 @@ def test_the_number_of_arguments(functions, parameters, counts):
 )
 def test_a_pack_may_be_empty(functions, fits, call):
     _, function, name = functions(f"void f(int); int y = /*?*/f({call});")
-    assert overloads.takes(function, overloads.shape_of(overloads.call_of(name))) == fits
+    assert overloads.takes(function, overloads.shape_of(name.call)) == fits
 
 
 def test_only_a_called_name_has_a_call(model):
     _, *names = model("int y = n::/*?*/f<int>(/*?*/a) + /*?*/n::f() + o./*?*/f();")
-    assert [bool(overloads.call_of(name)) for name in names] == [True, False, False, False]
+    assert [bool(name.call) for name in names] == [True, False, False, True]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_only_a_called_name_has_a_call(model):
 def test_what_may_fit(functions, fits, parameter, given):
     text = f"template <class T> void f({parameter}); {given} x; int y = /*?*/f(x);"
     types, function, name = functions(text)
-    arguments = overloads.given_types(types, name, overloads.call_of(name))
+    arguments = overloads.given_types(types, name.call)
     assert overloads.may_fit(overloads.signature(types, function), arguments) == fits
 
 

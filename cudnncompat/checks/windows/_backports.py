@@ -10,7 +10,6 @@ from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.overloads import (
-    call_of,
     given_types,
     namespaces_of,
     parameters,
@@ -22,6 +21,7 @@ from cudnncompat.cpp.resolver import Visible
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.memo import memoized
+from cudnncompat.preprocessor.tokens import words
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import table
 from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
@@ -76,7 +76,7 @@ def search(analysis: Analysis, path: str) -> Iterator[Problem]:
         if not (among := among & index.roots(path)) or not (layout := index.layout(path)):
             continue
         for use in index.uses(layout, name, called=True) if among else ():
-            if call_of(use.locations[0]):
+            if use.locations[0].call:
                 yield from first_problem(
                     analysis, use, builds, _meeting_std(analysis, use, builds, among), _judge
                 )
@@ -98,8 +98,8 @@ def _meeting_std(
 
 def _from_std(analysis: Analysis, loc: Location, unit: Unit) -> bool:
     """Whether argument-dependent lookup searches std for a call."""
-    call = call_of(loc)
-    given = given_types(analysis.types(unit), loc, call) if call else []
+    call = loc.call
+    given = given_types(analysis.types(unit), call) if call else []
     return any(type_ and ("std",) in namespaces_of(type_) for type_ in given)
 
 
@@ -110,7 +110,7 @@ def _is_copy(name: str, declaration: Declaration) -> bool:
     shapes = [
         " ".join(
             "$" if token.isidentifier() and declaration.loc.local(token) else token
-            for token in re.findall(r"\w+|&&|\.\.\.|\S", without_name(parameter))
+            for token in words(without_name(parameter))
         ).replace("$ const", "const $")
         for parameter in parameters(declaration)
     ]
@@ -125,7 +125,7 @@ def _failing(analysis: Analysis, name: str) -> int:
 def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Problem | None:
     entry, failing = table("library")["backports"][use.name], _failing(analysis, use.name)
     builds = failing & analysis.compilers.affected(_KIND)
-    call, types = call_of(loc), analysis.types(unit)
+    call, types = loc.call, analysis.types(unit)
     if not call:
         return None
     standard = Declared(use.name, None, ("std",), (), ReachingBuilds(failing))

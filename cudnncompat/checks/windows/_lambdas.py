@@ -7,10 +7,9 @@ from itertools import combinations
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import analysis_of
-from cudnncompat.cpp.overloads import arguments, call_of, shape_of, signature, takes
+from cudnncompat.cpp.overloads import shape_of, signature, takes
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import before, word_before
-from cudnncompat.cpp.top_level import split_name
 
 _LAMBDA = rb"\s*\[[^\[\]]*\]\s*[({]"
 
@@ -50,7 +49,7 @@ def function_overloads(file: File) -> Iterator[Problem]:
         callee = nodes[3].child_by_field_name("function")
         if callee and callee.type in ("identifier", "qualified_identifier"):
             loc = bracket.at(callee)
-            if places := _tied(code, loc, arguments(nodes[3]).index(nodes[1])):
+            if places := _tied(code, loc, nodes[2].named_children.index(nodes[1])):
                 yield from code.report(
                     loc.offset,
                     loc.offset + callee.end_byte - callee.start_byte,
@@ -63,9 +62,9 @@ def function_overloads(file: File) -> Iterator[Problem]:
 
 def _tied(code: WindowsCode, callee: Location, number: int) -> list[Place]:
     """Two overloads that differ only inside the std::function that takes one argument."""
-    call = call_of(callee)
-    assert call and callee.node
-    found = code.types.lookup.meaning(split_name(callee.node.text or b""), callee).declarations
+    call = callee.call
+    assert call
+    found = code.types.lookup.meaning(callee.words, callee).declarations
     overloads = [
         declared
         for declared in found

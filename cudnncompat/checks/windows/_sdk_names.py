@@ -10,7 +10,6 @@ from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival
 from cudnncompat.cpp.braces import Namespace
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse, mentions
-from cudnncompat.cpp.overloads import call_of
 from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.cpp.units import Declared, Unit, real_units_first
@@ -134,7 +133,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
                 continue
             namespace = own.placed.namespace
             if own.placed.kind == "function":
-                patch = qualify_call(analysis, use, namespace) if call_of(loc) else None
+                patch = qualify_call(analysis, use, namespace) if loc.call else None
             else:
                 patch = qualify_name(analysis, use, namespace, std)
             advice = f"write {own.placed.full_name} or ::{use.name}, whichever is meant"

@@ -14,7 +14,6 @@ from cudnncompat.checks.windows._shared import (
 )
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.overloads import (
-    call_of,
     given_types,
     may_fit,
     namespaces_of,
@@ -48,7 +47,7 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     for use, among in analysis.ambiguous_uses(
         path, functions=True, nearby=leaky > 0, late=late > 0
     ):
-        if call_of(use.locations[0]):
+        if use.locations[0].call:
             yield from first_problem(analysis, use, late | leaky, among, _judge)
 
 
@@ -99,12 +98,12 @@ def _tie(
     builds: int,
 ) -> tuple[Visible, Visible] | None:
     """The function that Linux calls, and its twin that only the wider view has."""
-    types, call = analysis.types(unit), call_of(loc)
+    types, call = analysis.types(unit), loc.call
     opened = {shown.placed.namespace for shown in standard.visible}
     extra = [shown for shown in wider.visible if shown.via and shown.placed.namespace not in opened]
     if not call or not extra or any(shown.placed.kind != "function" for shown in wider.visible):
         return None
-    given = given_types(types, loc, call)
+    given = given_types(types, call)
     associated = {name for type_ in given if type_ for name in namespaces_of(type_)}
     seen = {id(shown.placed): shown for shown in wider.visible}
     here, position, shape = unit.reach(loc), unit.position(loc), shape_of(call)

@@ -17,7 +17,6 @@ from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.instantiation import may_be_instantiated
 from cudnncompat.cpp.resolver import Visible
 from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
-from cudnncompat.cpp.top_level import split_name
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.windows.analysis import Analysis
@@ -51,8 +50,8 @@ def _entity(types: TypeReader, placed: Declared) -> Type | None:
         return types.declared(declaration)
     path = (*placed.namespace, placed.name)
     if declaration and declaration.type and declaration.kind in ("import", "namespace alias"):
-        where = declaration.loc.at(declaration.type)
-        found, path = types.lookup.meaning(split_name(declaration.type.text or b""), where)
+        where = declaration.target
+        found, path = types.lookup.meaning(where.words, where)
         if declaration.kind == "import" and (not found or found[0].kind == "alias"):
             return types.written(where)
     return Type("::".join(path), "project")

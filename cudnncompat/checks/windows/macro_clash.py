@@ -89,7 +89,7 @@ def _parenthesise(use: NameUse) -> Patch | None:
     # Parentheses around a plain name would switch off argument-dependent lookup.
     called = parent.type == "call_expression" and node.type in _WRAPPERS
     # After a type's name, `T (max)(0);` could be read as a call.
-    declared = parent.type == "function_declarator" and not loc.functions
+    declared = parent.type == "function_declarator" and not loc.function
     start = loc.at(node).offset
     data = use.layout.tree.data
     if not (called or declared) or b"#" in data[start : use.end]:

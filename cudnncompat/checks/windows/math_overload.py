@@ -8,10 +8,8 @@ from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._shared import analysis_of, compiled_at, once_each
 from cudnncompat.cpp.index import NameUse, mentions
-from cudnncompat.cpp.overloads import arguments, call_of, given_types
+from cudnncompat.cpp.overloads import given_types
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.syntax import Node
-from cudnncompat.cpp.top_level import split_name
 from cudnncompat.cpp.type import DOUBLE, FLOAT, INT, LONG_DOUBLE, Type
 from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
@@ -62,19 +60,19 @@ def _judge(analysis: Analysis, kind: str, use: NameUse, builds: int) -> Iterator
 
 def _may_fail(analysis: Analysis, kind: str, loc: Location) -> bool:
     """Most calls are settled by their own file, or its includes, without a whole unit."""
-    call, path = call_of(loc), loc.home.layout.path
-    if not call:
+    call, path = loc.call, loc.home.layout.path
+    if not call or loc.is_member:
         return False
     for follow in (False, True):
         unit = analysis.units.get(path, True) if follow else analysis.units.alone(path)
         if not unit.reach(loc).builds:
             continue
-        given = given_types(analysis.types(unit), loc, call)
+        given = given_types(analysis.types(unit), call)
         numbers = [type_ for type_ in given if type_ and type_.is_number]
         if len(numbers) == len(given):
             return _fails(kind, numbers)
         # No header of the project's shows the elements of a standard class.
-        holders = (analysis.types(unit).of(a.field("argument")) for a in loc.at(call).arguments)
+        holders = (analysis.types(unit).of(a.field("argument")) for a in call.arguments)
         pairs = zip(holders, given, strict=True)
         if any(holder and holder.name.startswith("std::") and not t for holder, t in pairs):
             return False
@@ -95,15 +93,15 @@ def _builds_of(analysis: Analysis, kind: str) -> int:
 
 def _failing_types(analysis: Analysis, kind: str, loc: Location, unit: Unit) -> list[Type] | None:
     """The arguments' types, if this calls the standard function with types that fail."""
-    call, types = call_of(loc), analysis.types(unit)
-    callee = call.child_by_field_name("function") if call else None
-    if not call or not callee or b"<" in (callee.text or b""):
+    call, types = loc.call, analysis.types(unit)
+    callee = call.field("function") if call else None
+    if not call or not callee or "<" in callee.text:
         return None
-    found, path = types.lookup.meaning(split_name(callee.text or b""), loc)
+    found, path = types.lookup.meaning(callee.words, loc)
     if found or path[:-1] not in ((), ("std",)) or unit.changes(path[-1]):
         return None
-    given = [type_ for type_ in given_types(types, loc, call) if type_ and type_.is_number]
-    return given if len(given) == len(arguments(call)) and _fails(kind, given) else None
+    given = [type_ for type_ in given_types(types, call) if type_ and type_.is_number]
+    return given if len(given) == len(call.arguments) and _fails(kind, given) else None
 
 
 def _fails(kind: str, given: list[Type]) -> bool:
@@ -133,7 +131,7 @@ def _explain(analysis: Analysis, kind: str, name: str, builds: int) -> str:
 def _problem(
     analysis: Analysis, kind: str, use: NameUse, loc: Location, unit: Unit, given: list[Type]
 ) -> Problem:
-    call = call_of(loc)
+    call = loc.call
     assert call
     # Code outside the project may give a header's macro other types.
     is_open = loc.fragment and loc.fragment.parameters and not is_unit(use.layout.path)
@@ -147,9 +145,7 @@ def _problem(
     )
     if kind == ROUNDING:
         advice = f"call {use.name}f"
-        callee = call.child_by_field_name("function")
-        assert callee
-        start = loc.at(callee).offset
+        start = call.start
         # libstdc++ has no std::floorf before GCC 14.
         prefix = "::" if start < use.start else ""
         splices: list[Splice] = [Splice(start, use.end, f"{prefix}{use.name}f".encode())]
@@ -157,11 +153,9 @@ def _problem(
     else:
         # The standard has these overloads convert to double, so that is what Linux does already.
         advice = "cast the argument to double" if kind == CLASSIFY else "make both arguments double"
-        pairs = zip(arguments(call), given, strict=True)
-        splices = [s for node, type_ in pairs if type_ != DOUBLE for s in _to_double(loc, node)]
-    written = use.layout.tree.data[
-        loc.at(call).offset : loc.at(call).offset + len(call.text or b"")
-    ]
+        pairs = zip(call.arguments, given, strict=True)
+        splices = [s for value, type_ in pairs if type_ != DOUBLE for s in _to_double(value)]
+    written = use.layout.tree.data[call.start : call.end]
     patch = Patch(advice, tuple(splices), safe=False) if same and b"#" not in written else None
     if kind == MIXED:
         first, second = ("an integer" if type_.is_integer else type_.name for type_ in given)
@@ -170,10 +164,9 @@ def _problem(
     return Problem(use.start, use.end, message, patch, tuple(compiled_at(loc, unit)))
 
 
-def _to_double(loc: Location, node: Node) -> list[Splice]:
-    start = loc.at(node).offset
-    end = start + node.end_byte - node.start_byte
-    if re.fullmatch(rb"-?(?:0|[1-9][0-9]{0,8})", node.text or b""):
+def _to_double(value: Location) -> list[Splice]:
+    start, end = value.start, value.end
+    if re.fullmatch(r"-?(?:0|[1-9][0-9]{0,8})", value.text):
         return [Splice(end, end, b".0")]
     return [Splice(start, start, b"static_cast<double>("), Splice(end, end, b")")]
 
