@@ -348,7 +348,7 @@ class Location:
 
     @memoized
     def local(self, name: str) -> list[Declaration]:
-        """Return the innermost declarations of a name in the blocks, classes and templates around."""
+        """Return the innermost declarations of a name in the enclosing blocks and classes."""
         bound = False
         for loc, node in self.around:
             fragment = loc.fragment

@@ -90,7 +90,7 @@ class Layout(TopLevel):
 
     @cached_property
     def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
-        """For each namespace, a superset of the names of its functions, and of its types and values."""
+        """Hide each `>=`, which in `enable_if<N >= 3>` would seem to end the arguments."""
         texts: dict[Namespace, list[bytes]] = {}
         for statement in self.statements:
             texts.setdefault(statement.namespace, []).append(self.outside(statement))
