@@ -90,7 +90,7 @@ class Layout(TopLevel):
 
     @cached_property
     def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
-        """Hide each `>=`, which in `enable_if<N >= 3>` would seem to end the arguments."""
+        """For each namespace, a superset of its functions' names, and of its other names."""
         texts: dict[Namespace, list[bytes]] = {}
         for statement in self.statements:
             texts.setdefault(statement.namespace, []).append(self.outside(statement))

@@ -1,6 +1,6 @@
 """`Analysis`: what the `windows` rules know about one project, worked out on demand."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from cudnncompat.cpp.index import NameIndex, NameUse, mentions
@@ -97,18 +97,21 @@ class Analysis:
                         yield loc, unit
 
     def ambiguous_uses(
-        self, path: str, *, functions: bool, nearby: bool, late: bool
+        self, path: str, *, functions: bool, nearby: Callable[[], bool], late: bool
     ) -> Iterator[tuple[NameUse, frozenset[str]]]:
-        """Uses that a `nearby` or a `late` directive may give a rival, with those units."""
-        if not nearby and not late:
+        """Yield the uses that a `nearby` or a `late` directive may give a rival, with those units.
+
+        To answer `nearby` may take reading the build files, so it is asked as late as possible.
+        """
+        if not late and not nearby():
             return
         for candidate in ambiguous_names(
             self.index, neighbourhood_of(self.index, path), path, functions, self.compilers.windows
         ):
-            if not nearby and not candidate.may_open_late:
-                continue
             for mention in mentions(candidate.layout, candidate.name, called=functions):
-                near = nearby and candidate.opened_nearby(mention)
+                if not candidate.may_open_late and not nearby():
+                    break
+                near = nearby() and candidate.opened_nearby(mention)
                 later = late and candidate.opened_late(mention)
                 use = (near or later) and self.index.use(candidate.layout, candidate.name, mention)
                 if not use or (functions and all(map(candidate.is_all_open_at, use.locations))):

@@ -42,18 +42,19 @@ def run(file: File) -> list[Problem]:
 
 def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     late, leaky = map(analysis.compilers.affected, _KINDS.values())
-    if leaky and not analysis.compilers.is_stated and _needs_newer_compiler(analysis, path):
-        leaky = 0
-    for use, among in analysis.ambiguous_uses(
-        path, functions=True, nearby=leaky > 0, late=late > 0
-    ):
+
+    def may_leak() -> bool:
+        is_stated = analysis.compilers.is_stated
+        return leaky > 0 and (is_stated or not _needs_newer_compiler(analysis, path))
+
+    for use, among in analysis.ambiguous_uses(path, functions=True, nearby=may_leak, late=late > 0):
         if use.locations[0].call:
-            yield from first_problem(analysis, use, late | leaky, among, _judge)
+            yield from first_problem(analysis, use, late | leaky * may_leak(), among, _judge)
 
 
 @memoized
 def _needs_newer_compiler(analysis: Analysis, path: str) -> bool:
-    """Visual Studio 2013 has no C++14, nor these parts of C++17."""
+    """Return whether a file is C++14 or newer, which Visual Studio 2013 cannot compile."""
     data = analysis.index.data(path)
     is_cxx17 = b"if constexpr" in data or re.search(rb"namespace \w+::\w[\w:]* \{", data)
     return bool(is_cxx17) or (analysis.flags.standard(path) or 0) >= 14

@@ -37,7 +37,7 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     if late and b"template" not in analysis.index.data(path):
         late = 0
     for use, among in analysis.ambiguous_uses(
-        path, functions=False, nearby=aliases > 0, late=late > 0
+        path, functions=False, nearby=lambda: aliases > 0, late=late > 0
     ):
         if is_reference(use.locations[0]):
             yield from first_problem(analysis, use, aliases | late, among, _judge)
