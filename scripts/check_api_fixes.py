@@ -181,6 +181,9 @@ def check(api: Api, compilers: dict[str, list[str]], folder: Path) -> int:
         for release, command in compilers.items()
         for line in accepted_wrongly(api, uses, release, command, folder / "old")
     ]
+    # A use that stays behind would hold back the fixes that a project takes as a whole.
+    for old in folder.iterdir():
+        old.unlink()
     policy = {api.pack.name: min(compilers, key=lambda text: [*map(int, text.split("."))])}
     options = cudnncompat.Options(support={**policy, "sm": "75"}, select=["api"])
     for batch in batches(uses, alone=False):
