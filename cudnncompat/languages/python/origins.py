@@ -15,6 +15,7 @@ from cudnncompat.packs.getters import getters
 from cudnncompat.packs.policy import Support
 from cudnncompat.packs.version_set import END
 from cudnncompat.project.project import Project
+from cudnncompat.text import find_word
 
 _RUNNERS = {"check_output", "run", "Popen", "popen", "getoutput"}
 # What these give is made from the object that they are called on, or from an argument.
@@ -50,10 +51,13 @@ class Tracer:
         self._getters = getters(Support(pack), "python")
         self._compilers = {family.compiler_name for family in pack.families} - {""}
 
-    def reading(self, text: str) -> Iterator[Names]:
-        """The files that hold some text."""
-        paths = (path for path, _ in modules.naming(self._project, text))
-        return filter(None, (modules.kept(self._project, path) for path in paths))
+    def reading(self, word: str, *texts: str) -> Iterator[Names]:
+        """The files that hold a word, and some other texts."""
+        for path, data in modules.naming(self._project, word):
+            has_all = all(text.encode() in data for text in texts)
+            is_wanted = has_all and any(True for _ in find_word(data, word))
+            if is_wanted and (names := modules.kept(self._project, path)):
+                yield names
 
     def trace(self, reads: list[Step]) -> Origin:
         pending, seen = list(reads), set(reads)
@@ -131,7 +135,7 @@ class Tracer:
         With an `owner`, only the classes that have this word in their name count.
         """
         found: list[Step] = []
-        for names in self.reading(word):
+        for names in self.reading(word, "class " if owner else ""):
             for node in names.module.nodes:
                 if isinstance(node, ast.keyword) and node.arg == word:
                     found.append((names, node.value))
@@ -171,7 +175,7 @@ class Tracer:
         return found
 
     def _definitions(self, name: str) -> Iterator[tuple[Names, ast.FunctionDef]]:
-        for names in self.reading(f" {name}(") if name else ():
+        for names in self.reading(name, f" {name}("):
             for node in names.module.nodes:
                 if isinstance(node, ast.FunctionDef) and node.name == name:
                     yield names, node
