@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.objects import uses_of_object
 from cudnncompat.analysis.api.replacement import Replacement
+from cudnncompat.build.published import why_published
 from cudnncompat.cpp.arguments import Fate, enclosing_calls, fate_of, looks_like_macro
 from cudnncompat.cpp.declarators import CLASSES
 from cudnncompat.cpp.model import CppFile, cpp_file
@@ -18,6 +19,7 @@ from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import before, word_before
 from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
+from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
 
@@ -37,8 +39,14 @@ def unmet(api: Availability, found: Replacement) -> str | None:
     for check in (_in_place, _in_macros, _of_arguments, _of_object):
         if reason := next(check(cpp, found), None):
             return reason
-    reason = None if found.text else next(_of_base(project, cpp, found), None)
+    if found.rewrite.language == "c" and not _is_only_c(project, cpp.path):
+        return "the new form is C, and C++ reads this file too"
+    reason = None if found.text else next(_of_base(api, cpp, found), None)
     return reason or next(_unless_used(project, cpp, found), None)
+
+
+def _is_only_c(project: Project, path: str) -> bool:
+    return all(extension(unit) == ".c" for unit in project.graph.ancestors(path) if is_unit(unit))
 
 
 def _in_place(cpp: CppFile, found: Replacement) -> Iterator[str]:
@@ -46,6 +54,8 @@ def _in_place(cpp: CppFile, found: Replacement) -> Iterator[str]:
     holder = name.qualified.parent
     if not holder or holder.kind in ("ERROR", "using_declaration", "enum_specifier", *CLASSES):
         yield "the name is declared here, or cannot be parsed"
+    if found.text and _is_base(name):
+        yield "the class may name its base by the old name"
     head = name.enclosing(*_TEMPLATE_HEADS, *_PAST_THE_HEAD)
     if head and head.kind in _TEMPLATE_HEADS:
         yield "the template may be specialised for the new form too"
@@ -124,9 +134,11 @@ def _is_passed_to(cpp: CppFile, use: Location, callees: tuple[str, ...]) -> bool
     )
 
 
-def _of_base(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str]:
-    """The conditions for removing a base class."""
-    clause = found.name.qualified.parent
+def _of_base(api: Availability, cpp: CppFile, found: Replacement) -> Iterator[str]:
+    """Yield the unmet conditions for removing a base class."""
+    project, clause = api.sources.project, found.name.qualified.parent
+    if not api.target.support.required and (why := why_published(project, cpp.path)):
+        yield f"users of this header may need the base, since {why}"
     head = clause.parent if clause and clause.kind == "base_class_clause" else None
     own, body = (head.field("name"), head.field("body")) if head else (None, None)
     if not head or not own or not body or found.name.is_in_macro:

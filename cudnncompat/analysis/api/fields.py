@@ -122,7 +122,11 @@ def _fill_call(card: Location, function: str) -> Location | None:
 
 def _statement_that_runs(call: Location) -> Location | None:
     """Return a call's statement if that always runs it, and its source can be evaluated again."""
-    source = list(call.arguments[1].walk())
+    source, macros = list(call.arguments[1].walk()), call.layout.macros
+    definitions = (site.definition for part in source for site in macros.sites(part.text))
+    is_computed = any(len(definition.body) > 1 for definition in definitions if definition)
+    if is_computed or Fate.DROPPED in fate_of(call.layout.tree, call.start, call.end, macros):
+        return None
     loc = call.parent
     while loc and loc.kind in _AROUND_A_FILL:
         target = loc.field("left") if loc.kind == "assignment_expression" else None

@@ -30,6 +30,8 @@ def changed(project, files, *options):
         ("thrust::transform(in, in + n, in, out, cub::Max());", False),
         ("auto Reduce = [](auto op) { return op(1, 2); };\nReduce(cub::Max());", False),
         ("using Op = cub::Max;", False),
+        ("using Op = cub::Sum;", True),
+        ("struct Add : cub::Sum { using Sum::operator(); };", False),
         (f"{COUNT} it(n);\ng(it, it + 2, *it, it[1]);", True),
         (f"{COUNT} it{{0}};", True),
         (f"g({COUNT}(0));", True),
@@ -74,6 +76,18 @@ def test_a_method_is_replaced_on_its_receiver(project):
     options = *FIX[:3], "--support", "tensorrt=8.6"
     new = "setMemoryPoolLimit(nvinfer1::MemoryPoolType::kWORKSPACE, "
     assert project.fixed(text.format("setMaxWorkspaceSize("), *options) == text.format(new)
+
+
+@pytest.mark.parametrize(("other", "is_fixed"), [("b.c", True), ("b.cc", False)])
+def test_a_form_for_c_needs_a_header_that_only_c_reads(project, other, is_fixed):
+    text = "static int f(void) {\n  return cudaMemAdvise(p, n, advice, 0);\n}\n"
+    files = {"a.h": text, "a.c": '#include "a.h"\n', other: '#include "a.h"\n'}
+    assert bool(changed(project, files)) == is_fixed
+
+
+def test_a_published_class_keeps_its_base(project):
+    text = f"struct F : {BASE} {{ {CALL} }};\n"
+    assert changed(project, {"include/demo/f.h": text, "src/f.h": text}) == {"src/f.h"}
 
 
 def test_a_ballot_stays_signed(project):
@@ -131,6 +145,8 @@ def test_a_base_class(project, text, after):
         (FILL + "SLOW_DOWN();\nreturn p.clockRate;", False),
         (FILL.replace(";\n", ";\nauto* q = &p;\n", 1) + "Refill(q);\nreturn p.clockRate;", False),
         (FILL.replace("cudaGet", "d = cudaGet") + "return p.clockRate;", False),
+        ("#define NEXT d++\n" + FILL.replace(" d)", " NEXT)") + "return p.clockRate;", False),
+        (f"#define SKIP(x)\n{FILL}SKIP(cudaGetDeviceProperties(&p, 1));\ng(p.clockRate);", False),
         ("static " + FILL + "f(d + 1);\nreturn p.clockRate;", False),
         (FILL + "int p_clock_rate = 2;\nreturn p.clockRate;", False),
     ],
