@@ -8,6 +8,7 @@ if a test fails. The script lists those that survive, and exits with 1 if too fe
 
 import argparse
 import ast
+import importlib.util
 import os
 import random
 import shutil
@@ -81,10 +82,16 @@ def mutants(package: Path) -> Iterator[Mutant]:
                 yield Mutant(path.relative_to(ROOT), node, replacement)
 
 
+def rewrite(path: Path, source: bytes) -> None:
+    """Replace a module. Its bytecode must go, since the size and the second may be the same."""
+    path.write_bytes(source)
+    Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
+
+
 def passes(copy: Path, tests: list[str], seconds: float) -> bool:
     """Return whether the tests pass in a copy of the checkout. A mutant may loop for ever."""
     command = [sys.executable, "-m", "pytest", "-x", "-q", "-p", "no:cacheprovider", *tests]
-    environment = {**os.environ, "PYTHONPATH": str(copy)}
+    environment = {**os.environ, "PYTHONPATH": str(copy), "PYTHONDONTWRITEBYTECODE": ""}
     try:
         run = subprocess.run(
             command, cwd=copy, env=environment, capture_output=True, timeout=seconds, check=False
@@ -116,11 +123,9 @@ def main() -> int:
         for mutant in chosen:
             path = copy / mutant.path
             source = path.read_bytes()
-            path.write_bytes(mutant.applied_to(source))
-            shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+            rewrite(path, mutant.applied_to(source))
             survives = passes(copy, options.tests, options.timeout)
-            path.write_bytes(source)
-            shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+            rewrite(path, source)
             caught += not survives
             print("SURVIVED" if survives else "caught  ", mutant, flush=True)
     print(f"{caught} of {len(chosen)} caught, drawn from {len(possible)} with seed {options.seed}")
