@@ -19,3 +19,14 @@ def model(project):
         return cpp, *map(cpp.at, starts)
 
     return load
+
+
+@pytest.fixture
+def marked(model):
+    def load(text, name="a.cu"):
+        """The model of one file, and the smallest node that holds all between `@` and `@`."""
+        before, inside, after = text.split("@")
+        (cpp,) = model(before + inside + after, name=name)
+        return cpp, cpp.at(len(before), len(before + inside))
+
+    return load

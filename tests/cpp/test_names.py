@@ -184,3 +184,16 @@ def test_an_unnamed_namespace_is_not_the_global_one(model):
     text = 'namespace { int /*?*/a; } extern "C" { int /*?*/b; } namespace n { int /*?*/c; }'
     _, *names = model(text)
     assert [name.layout.is_global(name.start) for name in names] == [False, True, False]
+
+
+def test_whether_a_word_is_taken(model):
+    cpp, name = model("int a; namespace b {} void f(int c) { /*?*/g(); int d; }")
+    assert [word for word in "abcde" if cpp.is_declared(word, name)] == ["a", "b", "c"]
+
+
+def test_an_inherited_name_may_be_the_library_s(model):
+    cpp, name = model("struct A : lib::Base { int f() { return /*?*/x; } };")
+    assert cpp.resolve(name).names == ("x", "lib::Base::x")
+    cpp, name = model("void f(std::vector<lib::File>& all) { all[0]./*?*/close(); /*?*/all; }")[:2]
+    assert cpp.receiver(name).name == "lib::File"
+    assert cpp.receiver(name.parent) is None

@@ -269,3 +269,25 @@ def test_members_and_bases(model):
     ]
     assert [member.loc.start for member in cpp.members(owner, "a")] == [text.index("a; }")]
     assert cpp.members(owner, "c") == []
+
+
+@pytest.mark.parametrize(
+    ("varies", "before"),
+    [
+        (False, "typedef int T; T x;"),
+        (False, "#if A\nint x;\n#endif"),
+        (True, "#if A\nint x;\n#else\nlong x;\n#endif"),
+        (True, "#if A\ntypedef int T;\n#else\ntypedef long T;\n#endif\nT x;"),
+        (True, "#if A\n#define x 1\n#else\n#define x 2\n#endif"),
+    ],
+)
+def test_what_the_build_chooses(model, varies, before):
+    cpp, name = model(before + "\nint y = /*?*/x;")
+    assert cpp.varies_by_build(name) == varies
+
+
+def test_the_types_of_a_function(model):
+    cpp, name = model("const char* f(int, const long& n, ...) { /*?*/g(); }")
+    function = name.function.declaration
+    assert str(cpp.declared_type(function)) == "const char*"
+    assert list(map(str, cpp.parameter_types(function))) == ["int", "const long&"]
