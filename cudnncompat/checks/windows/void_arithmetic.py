@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp.scopes import Location, text
+from cudnncompat.cpp.syntax import Node
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
@@ -14,9 +14,6 @@ from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.supplied import files_of, includes
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _DECLARED = re.compile(
     rb"void(?<!\wvoid)\s*(?:const\s*)?\*\s*(?:(?:const|\w*(?:restrict|RESTRICT)\w*)\s+)*(\w+)"
@@ -55,7 +52,7 @@ def _names_in(analysis: Analysis, path: str) -> set[str]:
     return set(analysis.index.project.cached(void_pointers, path).split())
 
 
-def _operand(node: "Node") -> "Node | None":
+def _operand(node: Node) -> Node | None:
     """The whole of `a.name` or `name()`, if `+` or `-` is applied to it."""
     while parent := node.parent:
         is_callee = (
