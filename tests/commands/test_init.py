@@ -147,6 +147,7 @@ BY_HAND = TWO_BACK_ENDS | {
         ({"Makefile": "", "b.h": "#include <hip/hip_runtime.h>\n"}, True),
         ({"b.h": "#ifdef __HIPCC__\n#endif\n"}, True),
         ({}, None),
+        ({"Makefile": "", ".ci/job.yml": "run: hipify-perl -inplace nv/a.cu\n"}, None),
         ({"Makefile": "%.o: %.cu\n\t$(HIPCC) -c $<\n"}, True),
         ({"setup.py": "from torch.utils.cpp_extension import CUDAExtension, ROCM_HOME\n"}, True),
         ({"setup.py": "from torch.utils.cpp_extension import CUDAExtension\n"}, False),

@@ -25,25 +25,27 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
     key, title = port.key, port.title
     found = list(signs(tree.project, pack.build_signs.port, tree.scripts))
     aware = [path for path in tree.files if _knows_of(tree, port, path)]
+    # Any other script that names a translator may be a build that is out of sight.
+    scripts = (path for path in tree.own(_scripts(tree)) if path not in tree.scripts)
+    others = signs(tree.project, pack.build_signs.translators, scripts)
+    other = next((sign for sign in others if not _is_run_by_hand(tree, sign.path)), None)
+    doubt = f"{tree.shown(other.path)}:{other.line} names {other.word}" if other else ""
     if found:
         evidence = f"{tree.shown(found[0].path)}:{found[0].line} shows a {title} build"
         yield fact(key, True, f"{evidence}; list its files here, if it has only some")
         with suppress(LimitError):
             if spared := _never_ported(tree, pack, port, found, aware):
                 patterns = tuple((text, "") for text in ("*.*", *(f"!{one}" for one in spared)))
-                yield Entry(key, patterns, f"CMake builds the others only with {pack.title}")
+                yield Entry(key, patterns, f"CMake builds the others only with {pack.title}", doubt)
         return
     separate = [path for path in aware if _is_back_end(tree, port, path)]
     shared = [path for path in aware if path not in separate]
     includes = any(_includes_port(tree, port, path) for path in shared)
-    evidence, doubt = f"no build file here shows a {title} build", ""
-    scripts = tree.own(path for path in _scripts(tree) if not _is_run_by_hand(tree, path))
+    evidence = f"no build file here shows a {title} build"
     if includes or len(shared) >= _MANY or (shared and not tree.scripts):
         yield fact(key, True, f"{tree.shown(shared[0])} is ready for a {title} build")
         yield Entry(key, False, evidence, "one may be out of sight")
         return
-    if other := next(signs(tree.project, pack.build_signs.translators, scripts), None):
-        doubt = f"{tree.shown(other.path)}:{other.line} names {other.word}"
     if listed := separate + tree.project.testing(tree.names(pack), shared):
         patterns = tuple((pattern_for(tree.shown(path)), "") for path in listed)
         yield Entry(key, patterns, f"{evidence}, and only these are written for one", doubt)

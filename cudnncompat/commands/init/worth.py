@@ -36,7 +36,7 @@ def fixes_freed(
         return _fixes(targets, configuration(entries, accepted, {}), paths).total() if paths else 0
 
     recommended = frozenset(entry for entry in proposals if entry.is_recommended)
-    freed = {}
+    freed: dict[Entry, int] = {}
     for entry in proposals:
         if progress:
             progress(len(freed), len(proposals))
