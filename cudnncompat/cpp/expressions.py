@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cudnncompat.cpp.macro_effects import hides_operator
 from cudnncompat.cpp.model import CppFile
-from cudnncompat.cpp.scopes import Location, name_parts
+from cudnncompat.cpp.scopes import Declaration, Location, name_parts
 from cudnncompat.cpp.source_text import before, next_byte, word_before
 from cudnncompat.cpp.statements import callee_name, has_error, spelling
 from cudnncompat.cpp.type import BOOL, SOME_INTEGER, Type, of_literal
@@ -100,6 +100,30 @@ def is_wide_integer(type_: Type | None) -> bool:
     """Whether a type is a built-in integer of at least 32 bits."""
     is_integer = type_ and type_.is_integer and not type_.is_reference
     return bool(type_ and is_integer and not type_.name.endswith(_NARROW))
+
+
+def may_run_code(cpp: CppFile, expression: Location) -> bool:
+    """Whether an expression without calls still may: by a class's operator, or a volatile read."""
+    for loc in expression.walk():
+        parent = loc.parent
+        if loc.kind == "identifier" and parent and loc.qualified == loc:
+            holders = (
+                d.loc.enclosing("declaration", "parameter_declaration") for d in loc.local(loc.text)
+            )
+            if any(holder and "volatile" in holder.text.split() for holder in holders):
+                return True
+        if loc.kind.endswith(("identifier", "field_expression")) and parent and not loc.is_member:
+            sign = parent.field("operator")
+            type_ = (
+                None if loc.qualified != loc or (sign and sign.text == ".") else cpp.type_of(loc)
+            )
+            if type_ and not type_.pointers and any(map(_has_operators, type_.declarations)):
+                return True
+    return False
+
+
+def _has_operators(owner: Declaration) -> bool:
+    return bool(owner.type and owner.type.type != "enum_specifier")
 
 
 def literal_type(loc: Location) -> str | None:

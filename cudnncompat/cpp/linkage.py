@@ -1,17 +1,16 @@
 """What a stretch of a file declares, and which declarations no other file can use."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.arguments import looks_like_macro
+from cudnncompat.cpp.bodies import parse_span
 from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces, with_pragmas
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.qualifiers import signature, written_on
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import is_declared_at
-from cudnncompat.cpp.statements import directives_in, has_error, parse_span, statement_start
+from cudnncompat.cpp.statements import directives_in, has_error, statement_start
 from cudnncompat.cpp.type import builtin
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Tree
@@ -31,8 +30,6 @@ _EFFECTS = (
     *("call_expression", "new_expression", "update_expression", "assignment_expression"),
     *("lambda_expression", "argument_list"),
 )
-# After a name: `;`, or the parameters and body of a function or a lambda, or a type's members.
-_DEFINITION = re.compile(rb"\s*(?:;|(?:=\s*\[[^\]]*\]\s*)?(?:\([^(){};]*\)[\w\s>:-]*)?(\{))")
 
 # What the users of a name rely on. The uses of equal forms compile alike.
 Form = tuple[object, ...]
@@ -196,14 +193,3 @@ def is_private_field(cpp: CppFile, name: Location) -> bool:
             is_private = labels[-1] == "private" if labels else bool(is_class)
             return is_private and "static" not in field.text.split()
     return False
-
-
-def bodies_of(tree: Tree, name: str) -> Iterator[bytes]:
-    """Yield the code of whatever a file may define under a name, in any scope and without a parse.
-
-    That is the body of a function, lambda or class, or nothing for a variable or an alias.
-    """
-    for at in find_word(tree.code, name):
-        if found := _DEFINITION.match(tree.code, at + len(name)):
-            opening = found.end() - 1
-            yield tree.code[opening : syntax.closing(tree.code, opening)] if found[1] else b""

@@ -146,17 +146,6 @@ def is_local(directive: Directive) -> bool:
     return is_hint or directive.name.startswith(("if", "el", "endif"))
 
 
-def callers(code: bytes, start: int, at: int) -> list[str]:
-    """The name before each parenthesis from `start` on that is still open at an offset."""
-    names: list[bytes] = []
-    for bracket in re.compile(rb"(?:\b(\w+)\s*)?\(|\)").finditer(code, start, at):
-        if bracket[0] != b")":
-            names.append(bracket[1] or b"")
-        elif names:
-            names.pop()
-    return [name.decode() for name in names]
-
-
 def _hide_text(
     code: bytearray, comments: list[tuple[int, int]], literals: list[tuple[int, int]]
 ) -> None:

@@ -5,9 +5,10 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from cudnncompat.cpp.bodies import outermost_body
 from cudnncompat.cpp.macro_effects import with_pragmas
 from cudnncompat.cpp.scopes import Declaration, Fragment, Location
-from cudnncompat.cpp.statements import callee_name, has_error, is_built_with, outermost_body
+from cudnncompat.cpp.statements import callee_name, has_error, is_built_with
 from cudnncompat.cpp.type import builtin
 from cudnncompat.memo import memoized
 from cudnncompat.text import find_word

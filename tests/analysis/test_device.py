@@ -77,6 +77,7 @@ CASES = {
     ),
     "the project blanks the keyword": ({"a.cu": DEVICE, "cpu.h": "#define __device__\n"}, False),
     "a header that C++ includes": ({"a.cuh": DEVICE, "k.cc": '#include "a.cuh"\n'}, False),
+    "a published header": ({"include/a.cuh": DEVICE}, False),
     "also built for HIP": ({"a.cu": DEVICE, "b.hip": ""}, False),
     "a function that the host pass lacks": (
         {"a.cu": '#include "f.h"\n' + DEVICE, "f.h": ON_DEVICE.format("int Fast(int) {}")},

@@ -20,7 +20,9 @@ from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tokens import is_name
 from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 from cudnncompat.project.graph import is_standard
+from cudnncompat.project.paths import is_unit
 from cudnncompat.reach.headers import VersionHeader, is_only_in
+from cudnncompat.reach.readers import other_includer
 from cudnncompat.text import find_word, words_in
 
 # With any of these, the host pass uses the body after all.
@@ -45,6 +47,8 @@ def may_ignore_host_pass(header: VersionHeader, path: str, tree: Tree, chain: Ch
         return False
     function = _function_around(header, path, chain)
     if not function or not _is_device_only(header, function):
+        return False
+    if not is_unit(path) and other_includer(project, path, header.is_required):
         return False
     layout = function.loc.layout
     statement = layout.statement_at(start)

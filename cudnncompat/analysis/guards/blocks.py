@@ -6,16 +6,14 @@ from itertools import pairwise
 
 from cudnncompat.analysis.guards.failures import asserts, complains, fails, names_failure, words_of
 from cudnncompat.cpp.arguments import enclosing_calls
+from cudnncompat.cpp.bodies import function_name_at, parse_block, parse_span
 from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.scopes import Location, name_parts
 from cudnncompat.cpp.statements import (
     branches,
     callee_name,
-    function_name_at,
     has_error,
-    parse_block,
-    parse_span,
     statement_start,
     statements,
     unreached,

@@ -16,6 +16,7 @@ from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.space import Formula
+from cudnncompat.text import words_in
 
 # The value of an `arrival` variable in a build that has the macros from the start.
 BEFORE_ALL_INCLUDES = -(2**31)
@@ -129,6 +130,21 @@ def getters(model: ProjectModel) -> dict[str, str]:
     }
 
 
+@memoized
+def has_own_scale(model: ProjectModel, getter: str) -> bool:
+    """Whether the project defines a getter itself, and works its number out from the parts."""
+    from cudnncompat.cpp.bodies import bodies_of
+
+    project = model.project
+    macros = (site.definition for site in project.macros.sites(getter))
+    bodies = [set(macro.body) for macro in macros if macro]
+    for path in project.outlines:
+        if getter.encode() in project.data(path) and (tree := project.readable_tree(path)):
+            bodies += map(words_in, bodies_of(tree, getter))
+    parts = {name for name, header in model.header_of.items() if header.macros[name].part == 0}
+    return any(not parts.isdisjoint(body) for body in bodies)
+
+
 def mentions(model: ProjectModel, data: bytes) -> Iterator[tuple[int, str]]:
     """The offset and name of each version macro, helper and getter, in no order."""
     known = getters(model)
@@ -228,7 +244,8 @@ def _joined(model: ProjectModel, tokens: list[Token]) -> list[Token]:
             count = 3 if len(texts) == 3 and is_name(texts[0]) and texts[0] not in _ENDS else 2
             joined[-count:] = [Token(token.text, joined[-count].start, token.end)]
         elif token.text == ")" and texts[-1:] == ["("] and len(texts) > 1 and texts[-2] in known:
-            joined[-2:] = [Token(known[texts[-2]], joined[-2].start, token.end)]
+            scale = texts[-2] if has_own_scale(model, texts[-2]) else known[texts[-2]]
+            joined[-2:] = [Token(scale, joined[-2].start, token.end)]
         else:
             joined.append(token)
     return joined

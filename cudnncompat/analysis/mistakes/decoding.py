@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.mistakes.conditions import getters, mentions
+from cudnncompat.analysis.mistakes.conditions import getters, has_own_scale, mentions
 from cudnncompat.packs.pack import Macro, Pack
 from cudnncompat.packs.policy import Support
 from cudnncompat.packs.version_set import Version
@@ -65,9 +65,7 @@ def misreadings(file_model: FileModel) -> Iterator[Misreading]:
     code = tree.without_text
     for start, name in mentions(model, code):
         scale = getters(model).get(name, name)
-        # The project's own macro for a getter may give a number on any scale.
-        is_replaced = scale != name and name in model.project.macros
-        header = None if is_replaced else model.header_of.get(scale)
+        header = model.header_of.get(scale)
         if not header or len((macro := header.macros[scale]).encodings) < 2 or macro.parameters:
             continue
         # A function, roughly: the text between two closing braces at the start of a line.
@@ -81,7 +79,8 @@ def misreadings(file_model: FileModel) -> Iterator[Misreading]:
             real = model.space.and_(builds, file_model.real(header, first))
             reached = library.releases_in(real or builds)
             releases = [r for r in misread(library.support, macro, divisor, test) if r in reached]
-            if releases and not knows_both_scales(code[slice(*function)], macro):
+            is_wrong = releases and not knows_both_scales(code[slice(*function)], macro)
+            if is_wrong and (scale == name or not has_own_scale(model, name)):
                 yield Misreading((first, match.end(2)), library.pack, macro, divisor, releases)
                 break
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from cudnncompat.build.published import why_published
 from cudnncompat.checks.dead._directives import model_of, policy_model
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
@@ -84,10 +85,11 @@ def _may_be_c(file: File) -> bool:
         return False
     if file.path.endswith(".c"):
         return True
-    units = list(filter(is_unit, file.context.project.graph.ancestors(file.path)))
+    project = file.context.project
+    units = list(filter(is_unit, project.graph.ancestors(file.path)))
     is_cpp = re.search(rb"::|\b(?:class|namespace|template)\b", file.tree.code)
     has_c_users = any(unit.endswith(".c") for unit in units) or b"__cplusplus" in file.tree.data
-    return not is_cpp and (has_c_users or not units)
+    return not is_cpp and bool(has_c_users or not units or why_published(project, file.path))
 
 
 def _getters(context: Context) -> list[Getter]:

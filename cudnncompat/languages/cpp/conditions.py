@@ -6,18 +6,19 @@ from cudnncompat.analysis.dead.expressions import GROUP, LEAF, Decision, Test
 from cudnncompat.analysis.guards.blocks import Stopping, is_asserted, may_guard, stopping_branches
 from cudnncompat.analysis.mistakes.suspects import mistakes_in_code
 from cudnncompat.cpp.arguments import Fate, enclosing_calls, fate_of, looks_like_macro
+from cudnncompat.cpp.bodies import above
 from cudnncompat.cpp.expressions import (
     becomes_bool,
     is_in_doubt,
     is_scalar,
     literal_type,
+    may_run_code,
     ungrouped,
 )
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import before
 from cudnncompat.cpp.statements import (
     LOOPS,
-    above,
     branches,
     callee_name,
     directives_in,
@@ -33,7 +34,7 @@ from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.leftovers import Leftovers
 from cudnncompat.languages.cpp.lowering import Lowering, connective, is_root
 from cudnncompat.languages.cpp.statements import DIRECTIVE, IN_DOUBT, take_branch
-from cudnncompat.rewrite.layout import Outcome, Span, Text
+from cudnncompat.rewrite.layout import SIDE_EFFECT, Outcome, Span, Text
 from cudnncompat.text import find_word, words_in
 
 _LOOSE = ("init_declarator", "return_statement", "argument_list", "condition_clause")
@@ -159,6 +160,8 @@ class Conditions:
             yield Outcome(decided, mistake=mistake)
         elif obstacle := self._obstacle(loc, test):
             yield Outcome(decided, obstacle=obstacle)
+        elif self._drops_an_effect(decision):
+            yield Outcome(decided, obstacle=SIDE_EFFECT)
         elif decision.constants:
             yield Outcome(decided, obstacle="the other operand would no longer be made a bool")
         elif value is False and owner and owner.kind == "for_statement":
@@ -169,7 +172,7 @@ class Conditions:
             if len(parent.children) > 1:
                 yield Outcome(decided, obstacle="the statement before the condition has to run")
             else:
-                yield take_branch(self.text, owner, bool(value), decided)
+                yield take_branch(self.comparisons, self.text, owner, bool(value), decided)
         elif value is not None and owner and owner.kind == "conditional_expression":
             yield self._choose(owner, decision)
         else:
@@ -195,6 +198,14 @@ class Conditions:
         if self.comparisons.is_about_a_device(test) and _may_select(loc):
             return "it may be picking out the supported GPUs"
         return ""
+
+    def _drops_an_effect(self, decision: Decision) -> bool:
+        """Whether an operand that is now evaluated would go, and its type may give it an effect."""
+        gone = decision.dropped if decision.value is None else [decision.root]
+        last = max(leaf.start for leaf in decision.root.leaves() if leaf.subjects)
+        leaves = (leaf for test in gone for leaf in test.leaves() if not leaf.subjects)
+        operands = (self.cpp.at(leaf.start, leaf.end) for leaf in leaves if leaf.start < last)
+        return any(operand and may_run_code(self.cpp, operand) for operand in operands)
 
     def _other_mistake(self, start: int, end: int) -> str:
         """Return one about a helper, or a library without a policy. Looking loads every pack."""

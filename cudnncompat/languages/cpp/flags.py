@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
+from cudnncompat.project import mentions
 from cudnncompat.project.project import Project
 from cudnncompat.reach import inclusion
 from cudnncompat.reach.file_model import FileModel
@@ -109,10 +110,17 @@ def _defined(file: FileModel, name: str, at: int) -> Formula:
     space = file.space
     defines = (define for define in file.tree.changes.get(name, ()) if define.start < at)
     reached = space.any(file.reach(define.arm) for define in defines)
-    # No compiler defines the macros that hide code from Doxygen.
     unset = (
         space.negate(space.at_least(variable))
         for variable in space.variables(reached)
-        if variable.kind == "defined" and (variable.name == name or "DOXYGEN" in variable.name)
+        if variable.kind == "defined"
+        and (variable.name == name or _is_for_doxygen(file.model.project, variable.name))
     )
     return space.implies(space.all((file.model.supported, *unset)), reached)
+
+
+def _is_for_doxygen(project: Project, name: str) -> bool:
+    """Whether a macro hides code from Doxygen, and nothing could define it for a compiler."""
+    if "DOXYGEN" not in name or name in project.macros:
+        return False
+    return all(mention.path in project.outlines for mention in mentions.of_name(project, name))

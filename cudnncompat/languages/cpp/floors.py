@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudnncompat.analysis.dead.expressions import Decided, Subject, Test, holds
+from cudnncompat.analysis.dead.expressions import AND, LEAF, OR, Decided, Subject, Test, holds
 from cudnncompat.analysis.guards.blocks import Stopping
 from cudnncompat.analysis.guards.failures import words_of
 from cudnncompat.analysis.guards.floors import is_for_feature
@@ -56,7 +56,11 @@ def _guards(conditions: Conditions) -> Iterator[tuple[RuntimeGuard, Outcome]]:
         # Where the supported versions are the ones that fail, it is no floor.
         if decision.value and owner and conditions.stopping(owner)[0] is Stopping.YES:
             continue
-        part, (subject,) = conditions.cpp.at(decided.start, decided.end) or loc, decided.subjects
+        # In `enabled && version < 7000` it is the comparison that rises.
+        versions = [each for each in decision.root.args if each.all_subjects()]
+        is_one = decision.root.op in (AND, OR) and len(versions) == 1 and versions[0].op == LEAF
+        start, end = (versions[0].start, versions[0].end) if is_one else decided[:2]
+        part, (subject,) = conditions.cpp.at(start, end) or loc, decided.subjects
         formula = holds(space, conditions.lowering.test(part))
         rejected = space.and_(subject.exists, space.negate(formula) if decided.value else formula)
         # A guard against one bad release is no floor.

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from cudnncompat.cpp import linkage, syntax
 from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
-from cudnncompat.cpp.expressions import is_scalar
+from cudnncompat.cpp.bodies import above, changed_bodies, outermost_body
+from cudnncompat.cpp.expressions import is_scalar, may_run_code
 from cudnncompat.cpp.macro_effects import (
     calls_naming,
     hidden_names,
@@ -20,15 +21,7 @@ from cudnncompat.cpp.macro_effects import (
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import next_byte
-from cudnncompat.cpp.statements import (
-    above,
-    changed_bodies,
-    directives_in,
-    has_error,
-    is_bare,
-    outermost_body,
-    statement_start,
-)
+from cudnncompat.cpp.statements import directives_in, has_error, is_bare, statement_start
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.variables import Access, Variable, occurrences, variables_named
 from cudnncompat.languages.cpp import outputs
@@ -183,9 +176,12 @@ class Leftovers:
         if found.kind != "label" and not has_error(body) and (loc := self.cpp.at(found.at)):
             start, end = found.at, (loc.enclosing("compound_statement") or body).end
         names = words_in(code[start:end]) - self.macros.names() - model.versioned
-        macros = (name for name in names if looks_like_macro(name) and "_" in name)
-        places = (at + len(name) for name in macros for at in find_word(code, name, start, end))
-        return any(next_byte(code, at) == b"(" and not self._gone[at] for at in places)
+        for name in filter(looks_like_macro, names - {"assert"}):
+            for at in find_word(code, name, start, end):
+                is_first = not code[statement_start(code, at) : at].strip()
+                if not self._gone[at] and (is_first or next_byte(code, at + len(name)) == b"("):
+                    return True
+        return False
 
     def _runs_no_code(self, type_: Type | None) -> bool:
         """Whether a variable of a type can come and go without running any code."""
@@ -224,6 +220,8 @@ class Leftovers:
         is_plain = is_plain and "function" not in variable.shape
         spans = [_declarator(variable), *(s for use, s in setters.items() if not self._gone[use])]
         is_free = is_plain and all(spans) and (not value or lowering.is_pure(value))
+        if value and is_free and not variable.shape and value.kind != "lambda_expression":
+            is_free = not may_run_code(self.cpp, value)
         removal = [span for span in spans if span and is_free]
         return Leftover("type alias" if is_alias else "variable", name, at, reads, removal)
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Test, holds
+from cudnncompat.cpp.bodies import outermost_body
 from cudnncompat.cpp.expressions import cast_of, is_scalar, is_wide_integer, operator, tokens_of
 from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import callee_name, has_error, outermost_body, tester
+from cudnncompat.cpp.statements import callee_name, has_error, tester
 from cudnncompat.cpp.type import BOOL
 from cudnncompat.cpp.variables import Access, Variable, variable_at
 from cudnncompat.languages.cpp import outputs

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.guards.blocks import Stopping, stops
 from cudnncompat.analysis.guards.failures import asserts, fails, words_of
+from cudnncompat.cpp.bodies import outermost_body
 from cudnncompat.cpp.expressions import is_wide_integer, operator
 from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import is_member
 from cudnncompat.cpp.statements import (
     branches,
     callee_name,
     is_bare,
     is_built_with,
     is_jump,
-    outermost_body,
     statements,
     tester,
 )
@@ -27,6 +28,7 @@ from cudnncompat.languages.cpp.comparisons import Comparisons, GetterCall
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import OUTPUTS, RECORD, Getter
 from cudnncompat.rewrite.layout import Span
+from cudnncompat.text import find_word
 
 _ALWAYS_RUN = (
     *("argument_list", "call_expression", "parenthesized_expression", "unary_expression"),
@@ -104,7 +106,7 @@ def _filled(comparisons: Comparisons, variable: Variable) -> tuple[GetterCall, S
             fits = getter.gives == RECORD or can_hold_a_version(comparisons, variable)
             return (origin, _after(call)) if fits else None
     record = None if calls else _record(comparisons, variable)
-    if record and _is_unchanged(record, others):
+    if record and _is_unchanged(record, others) and not _is_made_up(comparisons, record):
         scope = variable.declaration.loc.scopes[0]
         return GetterCall(record, str(variable.at)), (variable.at, scope.end)
     return None
@@ -119,6 +121,19 @@ def _record(comparisons: Comparisons, variable: Variable) -> Getter | None:
         names.append(type_.text.removeprefix("struct").strip(" :"))
     found = (getter for name in names for getter in comparisons.getters(name))
     return next((getter for getter in found if getter.gives == RECORD), None)
+
+
+@memoized
+def _is_made_up(comparisons: Comparisons, record: Getter) -> bool:
+    """Whether code that is compiled with this file sets a record's version, and may pass it on."""
+    project, member = comparisons.model.project, record.fields[0]
+    for path in project.graph.brought_in(project.graph.ancestors(comparisons.cpp.path)):
+        if record.name.encode() in (data := project.data(path)):
+            for at in find_word(data, member):
+                rest = data[at + len(member) : at + 80].lstrip()
+                if is_member(data, at) and rest[:1] == b"=" != rest[1:2]:
+                    return True
+    return False
 
 
 def _is_unchanged(getter: Getter, uses: list[Use]) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.cpp.bodies import changed_bodies
+from cudnncompat.cpp.expressions import may_run_code
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import branches, changed_bodies, has_error
+from cudnncompat.cpp.statements import branches, has_error
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.leftovers import Leftovers
@@ -70,8 +72,10 @@ def _of_statement(comparisons: Comparisons, text: Text, loc: Location) -> Iterat
     else:
         gone = [(test.start, test.end)]
         is_pure = all(map(Lowering(comparisons).is_pure, test.children))
+        is_pure = is_pure and not may_run_code(comparisons.cpp, test)
         is_free = is_pure and not Leftovers(comparisons, gone).obstacle(gone)
-        yield Remnant(keyword, _EMPTY, take_branch(text, loc, False, ()).splices if is_free else ())
+        splices = take_branch(comparisons, text, loc, False, ()).splices if is_free else ()
+        yield Remnant(keyword, _EMPTY, splices)
 
 
 def _is_empty(cpp: CppFile) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from cudnncompat.cpp.bodies import is_deduced
 from cudnncompat.cpp.macro_effects import calls_naming, hidden_names
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import is_built_with, is_deduced
+from cudnncompat.cpp.statements import is_built_with
 from cudnncompat.rewrite.layout import Span
 from cudnncompat.text import find_word, words_in
 

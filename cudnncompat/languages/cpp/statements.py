@@ -1,6 +1,7 @@
 """Takes a branch out of a C++ `if`, and lifts what is left."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from cudnncompat.analysis.dead.expressions import Decided
 from cudnncompat.cpp.arguments import looks_like_macro
@@ -21,16 +22,22 @@ from cudnncompat.cpp.statements import (
     unreached,
 )
 from cudnncompat.edit import Splice
+from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.lifting import lift, remove
+from cudnncompat.memo import memoized
+from cudnncompat.project.graph import is_standard
 from cudnncompat.rewrite.layout import Outcome, Text
 from cudnncompat.text import words_in
 
 IN_DOUBT = "the code around it could not be parsed with certainty"
 DIRECTIVE = "a preprocessor directive cuts across it"
+_STANDARD = ("printf", "fprintf", "snprintf", "puts", "memcpy", "memset", "free")
 _REMOVE = "remove the statement"
 
 
-def take_branch(text: Text, loc: Location, value: bool, decided: Sequence[Decided]) -> Outcome:
+def take_branch(
+    comparisons: Comparisons, text: Text, loc: Location, value: bool, decided: Sequence[Decided]
+) -> Outcome:
     """Replace an `if` or a `while` by what it does when its condition has a value."""
     then, other = branches(loc)
     kept, dropped = (then, other) if value else (other, then)
@@ -49,7 +56,8 @@ def take_branch(text: Text, loc: Location, value: bool, decided: Sequence[Decide
     comments = text.comments_in(start if value else dead_end, first)
     if value and not text.is_one_line(last, end):
         end = dead_end
-    if in_block and kept.kind == "compound_statement" and not needs_its_braces(kept):
+    is_block = in_block and kept.kind == "compound_statement"
+    if is_block and not needs_its_braces(kept, partial(_may_be_macro, comparisons)):
         inside = text.data[first + 1 : last - 1]
         first, last = last - 1 - len(inside.lstrip()), first + 1 + len(inside.rstrip())
         if first > last:
@@ -68,6 +76,25 @@ def without_else(text: Text, loc: Location) -> tuple[Splice, ...]:
     clause = loc.field("alternative")
     splice = _without(text, clause) if clause and not _obstacle(loc, *branches(loc)) else None
     return (splice,) if splice and not splice.text else ()
+
+
+def _may_be_macro(comparisons: Comparisons, callee: Location) -> bool:
+    """Whether a name that neither the project nor a known library has can come from a header."""
+    is_known = callee.text.startswith((*comparisons.model.settings.packs.names, *_STANDARD))
+    if is_known or not _has_unknown_headers(comparisons):
+        return False
+    return comparisons.cpp.resolve(callee).kind in ("outside", "unknown")
+
+
+@memoized
+def _has_unknown_headers(comparisons: Comparisons) -> bool:
+    graph, headers = comparisons.model.project.graph, comparisons.model.headers
+    return any(
+        not (is_standard(spelling) or graph.resolve(path, spelling))
+        and not any(header.is_header(path, spelling) for header in headers)
+        for path in graph.brought_in(graph.ancestors(comparisons.cpp.path))
+        for spelling in graph.spellings[path]
+    )
 
 
 def _remark(text: Text, after: int, before: int) -> int | None:

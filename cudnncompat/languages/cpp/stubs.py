@@ -1,6 +1,6 @@
 """Tells a library's getter from a stand-in that the project has for builds without the library."""
 
-from cudnncompat.cpp.linkage import bodies_of
+from cudnncompat.cpp.bodies import bodies_of
 from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import EITHER, Getter, getters
 from cudnncompat.reach.file_model import FileModel

@@ -348,3 +348,98 @@ families = [{{ headers = ["demo.h"], macros.DEMO_VERSION.scale = [10000, 100, 1]
     project.write({"demo.toml": pack, "cudnncompat.toml": config, "a.cc": ""})
     result = project.run("check")
     assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("head", "call", "keeps_braces"),
+    [
+        ("#include <other/lib.h>", "hold(1)", True),
+        ("#include <other/lib.h>\nvoid hold(int);", "hold(1)", False),
+        ("#include <other/lib.h>", "cudnnCreate(&handle)", False),
+        ("#include <vector>", "hold(1)", False),
+    ],
+)
+def test_a_call_may_be_a_macro_of_an_unseen_header(project, head, call, keeps_braces):
+    text = head + "\n" + function(f"if (CUDNN_MAJOR >= 7) {{ {call}; }}")
+    body = f"{{ {call}; }}" if keeps_braces else f"{call};"
+    assert project.fixed(text, "--unsafe", *POLICY) == head + "\n" + function(body)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "stays"),
+    [("Ticket x;", True), ("volatile int x;", True), ("Ticket* x;", False)],
+)
+def test_reading_a_name_may_have_an_effect(project, declaration, stays):
+    body = f"{declaration} g(x);\n  if (x && CUDNN_MAJOR < 7) a();"
+    text = "struct Ticket { operator bool(); };\n" + function(body)
+    assert (project.fixed(text, "--unsafe", *POLICY) == text) is stays
+
+
+def test_properties_that_the_project_makes_up_are_no_gpu(project):
+    text = "int Tile(const cudaDeviceProp& p) { return p.major >= 6 ? 2 : 1; }\n"
+    assert "?" not in project.fixed(text, "--unsafe", "--sm", "70")
+    text += "int Least() { cudaDeviceProp p; p.major = 3; return Tile(p); }\n"
+    assert project.fixed(text, "--unsafe", "--sm", "70") == text
+
+
+def test_a_published_header_may_have_users_in_c(project):
+    project.write({"a.cc": '#include "include/dnn.h"\n'})
+    text = "static const int fused = CUDNN_MAJOR >= 7;\n"
+    assert "= 1;" in project.fixed(text, "--unsafe", *POLICY, name="include/dnn.h")
+
+
+HELPER = "static int Helper(int) { return 1; }"
+# What is declared, what else mentions it, and whether it goes with its last use.
+LEFT = {
+    "alone": (HELPER, {}, True),
+    "another unit's own": (HELPER, {"b.cc": HELPER}, True),
+    "takes the project's type": ("enum E { kA };\n" + HELPER.replace("(int)", "(E)"), {}, False),
+    "pragma in a macro": (
+        HELPER + '\n#define WEAK _Pragma("weak other = Helper")\nWEAK',
+        {},
+        False,
+    ),
+    "assembly": (HELPER + '\nasm(".set other, Helper");', {}, False),
+    "includer in C++": (HELPER, {"b.cc": '#include "a.cc"\nint n = Helper(1);\n'}, False),
+    "includer in Cython": (
+        HELPER,
+        {"m.pyx": 'cdef extern from "a.cc":\n  int Helper(int)\n'},
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize(("declared", "others", "goes"), LEFT.values(), ids=LEFT)
+def test_a_static_function_goes_only_if_nothing_can_name_it(project, declared, others, goes):
+    text = declared + "\n" + function("a();\n#if CUDNN_MAJOR < 7\n  Helper({});\n#endif")
+    options = "--unsafe", "--cudnn", "8", "--select", "dead"
+    fixed = project.write(others).fixed(text, *options, name="a.cc")
+    assert "Helper({})" not in fixed
+    assert ("static int Helper" not in fixed) is goes
+
+
+def test_a_variable_that_a_pragma_names_stays(project):
+    body = 'int n = 4;\n  if (CUDNN_MAJOR < 7) a(n);\n  _Pragma("omp parallel if(n)") b();'
+    assert "int n" in project.fixed(function(body), "--unsafe", "--cudnn", "8", "--select", "dead")
+
+
+@pytest.mark.parametrize(
+    ("head", "test", "message", "goes"),
+    [
+        ("void Capture()", "", "capture needs", True),
+        ("void Run(bool fused)", "fused && ", "fused needs", True),
+        ("void lantern_open()", "", "Lantern needs", False),
+        ("Lantern::Lantern()", "", "Lantern needs", False),
+        ("void Run(bool use_gpu)", "use_gpu && ", "the GPU needs", False),
+    ],
+)
+def test_only_a_guard_that_names_its_feature_is_removed(project, head, test, message, goes):
+    text = f'{head} {{\n  if ({test}cudnnGetVersion() < 7000) throw "{message} cuDNN";\n}}\n'
+    fixed = project.fixed(text, "--unsafe", "--cudnn", "8", "--select", "version-floor-stale")
+    assert fixed == (f"{head} {{\n}}\n" if goes else text.replace("7000", "8000"))
+
+
+def test_a_flag_that_starts_with_the_projects_name_is_no_feature(project):
+    text = '#include <cudnn.h>\n#if LANTERN_GPU && CUDNN_MAJOR < 7\n#error "Lantern"\n#endif\n'
+    fixed = project.fixed(text, "--unsafe", "--cudnn", "8", "--select", "version-floor-stale")
+    assert fixed == text.replace("< 7", "< 8")
