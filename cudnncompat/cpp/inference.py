@@ -224,8 +224,15 @@ class TypeReader:
             if value and value.kind == "argument_list" and len(value.children) == 1:
                 value = value.children[0]
             found = self.of(value)
-        is_reference = any(part.kind == "reference_declarator" for part in _layers(shape))
-        return found and replace(found, is_reference=is_reference, is_array=False)
+        if not found:
+            return None
+        layers = [part.kind for part in _layers(shape)]
+        # In `const auto p = &x`, it is the pointer that is constant.
+        is_const = _is_const(specifier) and found.pointers == layers.count("pointer_declarator")
+        is_reference = "reference_declarator" in layers
+        return replace(
+            found, is_const=found.is_const or is_const, is_reference=is_reference, is_array=False
+        )
 
     def _stated(
         self, specifier: Location | None, declarator: Location | None, is_alias: bool = False
@@ -233,13 +240,7 @@ class TypeReader:
         if not specifier:
             return None
         found = self.written(specifier)
-        holder = specifier.parent
-        words = (
-            [part.text for part in holder.children if part.kind == "type_qualifier"]
-            if holder
-            else []
-        )
-        if not found.pointers and ("const" in words or "constexpr" in words):
+        if not found.pointers and _is_const(specifier):
             found = replace(found, is_const=True)
         for layer in _layers(declarator):
             kind = layer.kind.removeprefix("abstract_").removesuffix("_declarator")
@@ -413,6 +414,13 @@ def _agreed(types: Iterable[Type | None]) -> Type | None:
     """Return the one type that all are. There may be several under `#if`, or as overloads."""
     found = list(dict.fromkeys(types))
     return found[0] if len(found) == 1 else None
+
+
+def _is_const(specifier: Location) -> bool:
+    beside = specifier.parent.children if specifier.parent else ()
+    return any(
+        part.text in ("const", "constexpr") for part in beside if part.kind == "type_qualifier"
+    )
 
 
 def _is_cut(name: Location, specifier: Location) -> bool:

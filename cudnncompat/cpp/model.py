@@ -206,7 +206,7 @@ class CppFile:
             return _declared([own], ())
         if len(parts) == 1 and not name.is_member and not is_qualifier(name):
             inner = [d for d in name.local(parts[0][0]) if d.kind != "import"]
-            if inner:
+            if inner and not name.classes_inside(inner[0]):
                 return _declared(inner, ())
         meaning = _meaning(self._reader(name), name)
         if meaning.kind != "outside" or name.is_member:

@@ -92,7 +92,10 @@ class Resolver:
             if not qualifier or declared.kind in _QUALIFIERS
         ]
         if inner:
-            return LookupResult(inner)
+            # What a nested class inherits hides the names around that class.
+            nested = loc.classes_inside(inner[0])
+            inherited = (self.members(owner, name)[0] for owner in nested if owner.bases)
+            return LookupResult(next(filter(None, inherited), inner))
         chain, classes, sure = self.context(loc)
         for owner in classes:
             members, known = self.members(owner, name)
@@ -139,7 +142,7 @@ class Resolver:
 
     def context(self, loc: Location) -> Context:
         chain = self.unit.namespace(loc)
-        classes = loc.classes
+        classes = list(loc.classes)
         if not loc.owner:
             return Context(chain, classes, True)
         names, where = loc.owner

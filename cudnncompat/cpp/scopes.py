@@ -308,7 +308,7 @@ class Location:
         """The blocks, functions, class bodies and templates around, from the innermost."""
         return [loc.at(node) for loc, node in self.around if node.type in _SCOPES]
 
-    @property
+    @cached_property
     def classes(self) -> list[Declaration]:
         """The classes whose body holds this place, from the innermost."""
         return [
@@ -317,6 +317,14 @@ class Location:
             if node.type in CLASSES and (body := node.child_by_field_name("body"))
             if body.start_byte <= _start(loc)
         ]
+
+    def classes_inside(self, found: Declaration) -> list[Declaration]:
+        """Return the classes around this place that lie between it and a local declaration."""
+        classes = self.classes
+        if not classes or found.kind == "opaque" or found.is_template_parameter:
+            return []
+        outer = len(found.loc.classes) + any(each.type == found.type for each in classes)
+        return classes[: len(classes) - outer]
 
     @cached_property
     def function(self) -> Function | None:

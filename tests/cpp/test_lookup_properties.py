@@ -43,7 +43,9 @@ class Generator:
         name = f"C{next(self.numbers)}"
         base = self.maybe(f": {self.random.choice(self.classes)}", 0.6) if self.classes else ""
         member = self.maybe(f"static {self.variable()};")
-        text = f"struct {name} {base} {{ {self.function('f')} void g(); {member} }};\n"
+        inherited = f": {self.random.choice(self.classes)}" if self.classes else ""
+        inner = f"struct In{name} {inherited} {{ void h() {{ CHECK({USE});\n }} }};"
+        text = f"struct {name} {base} {{ {self.function('f')} void g(); {member} {inner} }};\n"
         self.classes += [f"{path}::{name}"] * bool(member or base)
         return f"{text} void {name}::g() {{ {self.block(0)} }}\n"
 

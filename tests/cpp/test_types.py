@@ -52,6 +52,7 @@ int i = 0, *ip = &i, grid[2][3]; const float f = 1; unsigned long int ul; long l
 Pixel pixel; const Point& point = pixel; Point* pp; Row row; g::Owner<Point> owner;
 std::shared_ptr<const Point> shared; Box<double, 2> box; Handle<Pixel> handle; Crate<char> crate;
 std::map<int, std::string> names; std::array<Point, 2> pair; std::vector<Point*> many;
+const auto* viewed = ip; const auto fixed = ip;
 auto copy = point; auto* raw = owner.get(); const auto& ref = box; Pixel::Index index;
 Box<short, 1>::Item item; decltype(ul) same; Colour colour; Point::Id id; const char* text;
 std::unique_ptr<float[]> buffer; size_t size; struct Local { bool on; } local; signed char tiny;
@@ -129,6 +130,9 @@ TYPES = {
     "ref.first": "double",
     "handle->grey": "uint8_t",
     "crate.first": "char",
+    "viewed": "const int*",
+    "fixed": "int*",
+    "&ref": "const geo::Box<double, 2>*",
     "copy": "geo::Point",
     "raw": "geo::Point*",
     "index": "long",
