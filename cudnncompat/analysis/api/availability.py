@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudnncompat.analysis.api.code import Code
 from cudnncompat.analysis.api.lookup import Lookup, Mention
-from cudnncompat.analysis.api.mentions import is_member
 from cudnncompat.analysis.api.ownership import Ownership
 from cudnncompat.analysis.api.reached import Certainty, FlagModel, Reach
 from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Bundled, Cause, Releases
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target
+from cudnncompat.cpp.arguments import enclosing_calls, fate_of
+from cudnncompat.cpp.source_text import body_start, with_macros
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.table import Form
+from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.preprocessor.macros import Definition
-from cudnncompat.preprocessor.tree import Directive
+from cudnncompat.preprocessor.tree import Directive, Tree
 from cudnncompat.solver.space import FALSE, TRUE, Formula
+from cudnncompat.text import find_word, words_in
 
 
 class Use(NamedTuple):
@@ -52,24 +53,33 @@ class Availability:
         self.ownership = Ownership(sources, self.reach, target)
 
     def uses(self, path: str) -> Iterator[Use]:
-        """Those that a supported build may refuse or warn of, in the order of the file."""
-        code = None if self.ownership.is_the_library(path) else self.sources.code(path)
-        if not code:
+        """Yield those that a supported build may refuse or warn of, in the order of the file."""
+        tree = self.sources.project.readable_tree(path)
+        if not tree or self.ownership.is_the_library(path):
             return
-        yield from self._includes(code)
-        for index in self._candidates(code):
-            start, end = code.starts[index], code.end(index)
-            if code[index] in self.target.risky_words and (
-                found := self.lookup.mention(code, index)
+        yield from self._includes(path, tree)
+        for start, word in self._candidates(tree.code, 0, len(tree.code)):
+            if word in self.target.risky_words and (
+                found := self.lookup.mention(path, start, word)
             ):
                 yield from self._judged(path, start, found, TRUE, *found.span)
-            if self.carries(code[index]) and self.sources.reaches_compiler(code, index):
-                for found, builds in self._expanded(path, start, code[index], ()):
-                    yield from self._judged(path, start, found, builds, start, end)
+            if self._is_expanded(tree, start, word):
+                for found, builds in self._expanded(path, start, word, ()):
+                    yield from self._judged(path, start, found, builds, start, start + len(word))
 
-    def _candidates(self, code: Code) -> list[int]:
-        words = (w for w in code.places if w in self.target.risky_words or self.carries(w))
-        return sorted(index for word in words for index in code.places[word])
+    def _candidates(self, code: bytes, start: int, end: int) -> list[tuple[int, str]]:
+        """Return each risky word in some code, and each macro that may bring one, by its offset."""
+        words = words_in(code[start:end])
+        macros = filter(self.carries, words & self.sources.macros.names())
+        wanted = {*macros, *words & self.target.risky_words}
+        return sorted((at, word) for word in wanted for at in find_word(code, word, start, end))
+
+    def _is_expanded(self, tree: Tree, start: int, word: str) -> bool:
+        """Whether a word is a macro that may bring a risky name, and is not quoted or dropped."""
+        macros = self.sources.macros
+        return (
+            self.carries(word) and fate_of(tree, start, start + len(word), macros).may_be_compiled
+        )
 
     @memoized
     def carries(self, word: str) -> bool:
@@ -81,10 +91,11 @@ class Availability:
     def _judged(
         self, path: str, at: int, mention: Mention, given: Formula, start: int, end: int
     ) -> Iterator[Use]:
-        space, code = self.space, mention.code
+        space, loc = self.space, mention.loc
         refusing = self.releases.refusing(mention.accepted, mention.forms)
-        if any(
-            code[n - 1] in self.target.api.architecture_tests for n in code.enclosing(mention.last)
+        callers = (call.name for call in enclosing_calls(loc.layout.tree, loc.start))
+        if any(map(refusing.get, BY_ARCHITECTURE)) and any(
+            name in self.target.api.architecture_tests for name in callers
         ):
             refusing = {cause: b for cause, b in refusing.items() if cause not in BY_ARCHITECTURE}
         is_deprecated = self.target.deprecation and mention.name in self.target.risky
@@ -98,10 +109,9 @@ class Availability:
                 builds, space.any(self.releases.refusing(forms, mention.forms).values())
             ):
                 return
-        if not (is_member(code, mention.last) and mention.is_certain):
-            is_qualified = code[mention.last - 1] == "::" and mention.last - mention.first > 1
-            namespace = code[mention.last - 2] if is_qualified else ""
-            builds = space.without(builds, self.ownership.builds(path, mention.name, namespace))
+        if not (mention.forms[0].kind in MEMBERS and mention.is_certain):
+            supplied = self.ownership.builds(path, mention.name, mention.is_qualified)
+            builds = space.without(builds, supplied)
         word = self.sources.project.tree(path).data[start:end].decode("latin-1")
         refused = self._refused(path, at, builds, refusing)
         if refused or (builds and is_deprecated):
@@ -118,18 +128,18 @@ class Availability:
                 found[cause] = self.space.and_(found[cause], unguarded)
         return {cause: builds for cause, builds in found.items() if builds}
 
-    def _includes(self, code: Code) -> Iterator[Use]:
-        for include in code.tree.includes:
+    def _includes(self, path: str, tree: Tree) -> Iterator[Use]:
+        for include in tree.includes:
             name = include.subject[1:-1]
-            is_own = self.sources.graph.resolve(code.path, include.subject[:-1] or "?")
+            is_own = self.sources.graph.resolve(path, include.subject[:-1] or "?")
             if name in self.target.risky and "::" not in name and not is_own:
                 forms = self.target.forms(name)
-                builds = self.reach.at(code.path, include.start, Certainty.LIKELY)
+                builds = self.reach.at(path, include.start, Certainty.LIKELY)
                 refusing = self.releases.refusing(forms, forms)
                 if forms[0].kind == "header" and (
-                    refused := self._refused(code.path, include.start, builds, refusing)
+                    refused := self._refused(path, include.start, builds, refusing)
                 ):
-                    start = code.tree.data.index(name.encode(), include.start)
+                    start = tree.data.index(name.encode(), include.start)
                     yield Use(start, start + len(name), name, name, forms, builds, refused)
 
     def _expanded(
@@ -178,14 +188,18 @@ class Availability:
     @memoized
     def in_body(self, path: str, directive: Directive) -> tuple[list[Mention], list[str]]:
         """What a macro's body names, and the other macros in it that may name more."""
-        body = self.sources.body(path, directive)
+        tree = self.sources.project.tree(path)
+        parameters = Definition.of(directive, tree.data).parameters or ()
+        body = body_start(tree, directive), directive.body_end
         mentions: list[Mention] = []
         macros: list[str] = []
-        for index in self._candidates(body):
-            word = body[index]
-            if word in self.target.risky_words and (mention := self.lookup.mention(body, index)):
-                mentions.append(mention)
-            is_macro = self.carries(word) and word not in (*body.parameters, *macros)
-            if is_macro and self.sources.reaches_compiler(body, index):
+        for start, word in self._candidates(with_macros(tree), *body):
+            if word in parameters:
+                continue
+            if word in self.target.risky_words and (
+                found := self.lookup.mention(path, start, word)
+            ):
+                mentions.append(found)
+            if word not in macros and self._is_expanded(tree, start, word):
                 macros.append(word)
         return mentions, macros

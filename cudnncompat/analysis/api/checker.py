@@ -6,6 +6,7 @@ from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.reached import BuildFacts, FlagModel
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, all_targets
+from cudnncompat.build.vendored import has_own_copy
 from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import Support
 from cudnncompat.project.config import Settings
@@ -55,7 +56,7 @@ class Checker:
             target
             for target in found
             if any(
-                (self._clashes and "::" not in name) or target.may_use(self._sources, file, name)
+                (self._clashes and "::" not in name) or target.may_use(file, name)
                 for name in target.names_in(file)
             )
         ]
@@ -66,7 +67,7 @@ class Checker:
         return [
             self._availability(target)
             for target in self.targets_in(path)
-            if any(target.may_use(self._sources, file, name) for name in target.names_in(file))
+            if any(target.may_use(file, name) for name in target.names_in(file))
         ]
 
     def apis_in(self, path: str) -> list[Availability]:
@@ -91,7 +92,7 @@ class Checker:
     def is_bounded(self, target: Target) -> bool:
         """Whether the stated versions say which version of the library is in use."""
         own = target.own_pack
-        return target.support.pack is own or own.name not in self.settings.own_copies
+        return target.support.pack is own or not has_own_copy(self.project, self.settings, own.name)
 
     @memoized
     def _availability(self, target: Target) -> Availability:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.calls import by_count, same_parameters
-from cudnncompat.analysis.api.code import Code
-from cudnncompat.analysis.api.mentions import is_declaration, is_enumerator
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.sources import Sources
+from cudnncompat.cpp.scopes import Declaration
 from cudnncompat.packs.api.table import Form
+from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import extension
 from cudnncompat.solver.space import FALSE, TRUE, Formula
-from cudnncompat.text import find_word
+from cudnncompat.text import find_word, words_in
 
 _DEFINES = re.compile(rb"\s*(?:\{|=(?!=)|\([^;]*\)\s*\{|(?:,[^;]*)?\})")
 
@@ -28,6 +28,7 @@ class Clash(NamedTuple):
 
 
 def clashes(api: Availability, path: str) -> Iterator[Clash]:
+    """Yield a file's global definitions of names that the library defines too."""
     sources = api.sources
     # A macro of the project may rename the definition.
     names = [
@@ -35,14 +36,16 @@ def clashes(api: Availability, path: str) -> Iterator[Clash]:
         for name in sources.project.words(path) & api.target.api.table.kinds.keys()
         if name not in sources.macros and _may_define(sources, path, name)
     ]
-    code = sources.code(path) if names and not api.ownership.is_the_library(path) else None
-    if not code:
+    index = api.lookup.cpp(path).index
+    layout = index.layout(path) if names and not api.ownership.is_the_library(path) else None
+    if not layout:
         return
-    for index in sorted(index for name in names for index in code.places.get(name, ())):
-        is_global = is_declaration(code, index) and code.scope(index) == []
-        forms = tuple(_rivals(api, code, index)) if is_global else ()
-        if forms and (builds := _builds(api, code, code.starts[index], forms)):
-            yield Clash(code.starts[index], code[index], api.releases.absence(forms), builds)
+    found = (declared for name in names for declared in index.declarations(layout, name))
+    for declared in sorted(found, key=lambda declared: declared.loc.start):
+        start = declared.loc.start
+        forms = tuple(_rivals(api, declared)) if layout.is_global(start) else ()
+        if forms and (builds := _builds(api, path, layout.tree, start, forms)):
+            yield Clash(start, declared.name, api.releases.absence(forms), builds)
 
 
 def _may_define(sources: Sources, path: str, name: str) -> bool:
@@ -56,39 +59,45 @@ def _may_define(sources: Sources, path: str, name: str) -> bool:
     )
 
 
-def _builds(api: Availability, code: Code, offset: int, forms: tuple[Form, ...]) -> Formula:
+def _builds(
+    api: Availability, path: str, tree: Tree, offset: int, forms: tuple[Form, ...]
+) -> Formula:
     """Stubs for builds without the library are common, so no other macro may be in the way."""
     # A file that defines the compiler's own keywords is read in place of its headers.
-    keywords = (change.arm for change in code.tree.changes.get("__device__", ()))
-    is_stand_in = not {None, code.tree.include_guard}.isdisjoint(keywords)
-    if is_stand_in or api.ownership.replaces_library(code.path, offset):
+    keywords = (change.arm for change in tree.changes.get("__device__", ()))
+    is_stand_in = not {None, tree.include_guard}.isdisjoint(keywords)
+    if is_stand_in or api.ownership.replaces_library(path, offset):
         return FALSE
-    here = api.reach.in_file(code.path, code.tree.arm_at(offset), Certainty.ALWAYS)
-    included = TRUE if forms[0].traits == "device" else _with_header(api, code, offset)
+    here = api.reach.in_file(path, tree.arm_at(offset), Certainty.ALWAYS)
+    included = TRUE if forms[0].traits == "device" else _with_header(api, path, tree, offset)
     builds = api.space.all((here, included, api.releases.having(forms)))
-    return builds and api.space.and_(builds, api.reach.entry(code.path, Certainty.UNGUARDED))
+    return builds and api.space.and_(builds, api.reach.entry(path, Certainty.UNGUARDED))
 
 
-def _rivals(api: Availability, code: Code, index: int) -> Iterator[Form]:
-    """The library's forms that a compiler refuses to see beside this declaration."""
-    forms = api.target.forms(code[index])
-    head = code.words[code.statement_start(index) : index]
-    if code[index + 1] != "(":
-        is_constant = code[index + 1] == "=" and not {"const", "constexpr"}.isdisjoint(head)
-        is_record = code[index - 1] in ("struct", "enum", "union") and code[index + 1] == "{"
-        is_alias = code[index - 1] == "}" or (head[:1] == ["typedef"] and code[index - 1] == "int")
-        if is_constant or is_enumerator(code, index):
-            yield from (form for form in forms if form.kind in ("enumerator", "macro", "constant"))
-        elif is_record or is_alias:
-            yield from (form for form in forms if form.kind == "type")
+def _rivals(api: Availability, declared: Declaration) -> Iterator[Form]:
+    """Yield the library's forms that a compiler refuses to see beside a declaration."""
+    loc, layout = declared.loc, declared.loc.layout
+    statement = layout.statement_at(loc.start)
+    if not statement or not loc.parent:
         return
-    parameters = code.arguments(index + 1)
-    has_body = code[code.partners.get(index + 1, index) + 1] == "{"
-    if parameters is None or not has_body or "template" in head:
+    forms = api.target.forms(declared.name)
+    head = words_in(layout.tree.code[statement.start : loc.start])
+    if declared.kind == "variable":
+        is_constant = loc.parent.kind == "init_declarator" and head & {"const", "constexpr"}
+        if is_constant or loc.parent.kind == "enumerator":
+            yield from (form for form in forms if form.kind in ("enumerator", "macro", "constant"))
+    # A typedef may be repeated, if it names the same type. The library's is no plain `int`.
+    written = loc.at(declared.type) if declared.type else loc
+    is_typedef = loc.parent.kind == "type_definition"
+    if (is_typedef and written.text == "int") or (
+        (is_typedef or declared.kind == "class") and written.field("body")
+    ):
+        yield from (form for form in forms if form.kind == "type")
+    if declared.kind != "function" or not statement.is_function or "template" in head:
         return
     is_device = any("__device__" in (word, *api.sources.expansion(word)) for word in head)
-    types = [api.lookup.types.of_parameter(code, span) for span in parameters]
-    for form in by_count(forms, len(parameters), False):
+    types = api.lookup.cpp(loc.path).parameter_types(declared)
+    for form in by_count(forms, len(types), False):
         if form.traits == "device":
             if is_device and same_parameters(form, types):
                 yield form
@@ -99,21 +108,20 @@ def _rivals(api: Availability, code: Code, index: int) -> Iterator[Form]:
             yield form
 
 
-def _with_header(api: Availability, code: Code, offset: int) -> Formula:
+def _with_header(api: Availability, path: str, tree: Tree, offset: int) -> Formula:
     """The builds that are sure to have included the library by an offset."""
-    entry, tree = api.target.api, code.tree
+    entry = api.target.api
     families = [
         family
         for family in entry.pack.families
         if not entry.header or entry.header in family.headers
     ]
-    if any(extension(code.path) in family.implicit_in for family in families):
+    if any(extension(path) in family.implicit_in for family in families):
         return TRUE
     headers = {name for family in families for name in (*family.headers, *family.included_by)}
     includes = (
         i for i in tree.includes if i.start < offset and i.subject[1:-1] in {*headers, entry.header}
     )
     return (
-        api.space.any(api.reach.in_file(code.path, i.arm, Certainty.ALWAYS) for i in includes)
-        or FALSE
+        api.space.any(api.reach.in_file(path, i.arm, Certainty.ALWAYS) for i in includes) or FALSE
     )

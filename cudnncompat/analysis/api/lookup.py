@@ -1,35 +1,40 @@
-"""Finds the places where code names something in an API's table."""
+"""`Lookup`: finds the places where code names something in an API's table."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.analysis.api import calls
-from cudnncompat.analysis.api.code import Code, Span
-from cudnncompat.analysis.api.mentions import is_declaration, is_member, qualified
 from cudnncompat.analysis.api.sources import Sources
-from cudnncompat.analysis.api.targets import Target, last_word
-from cudnncompat.analysis.api.types import TypeReader, Types
+from cudnncompat.analysis.api.targets import Target, last_word, owner_of
+from cudnncompat.cpp.arguments import fate_of
+from cudnncompat.cpp.declarators import CLASSES
+from cudnncompat.cpp.model import CppFile, cpp_file
+from cudnncompat.cpp.scopes import Location, name_parts
+from cudnncompat.cpp.source_text import before, directive_at, next_byte, with_macros
+from cudnncompat.cpp.type import Type
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
 
-_TWO_WORDS = re.compile(r"[a-z0-9][A-Z]")
+# A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
+_DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
+_ACCESS = (b".", b"->")
 
 
 class Mention(NamedTuple):
-    """The tokens `first` to `last` of some code name `name`, which has `forms`.
+    """A place that names `name`, which has `forms`. `span` is the name's bytes, with its scope.
 
-    `accepted` are those that suit the call, or all if it is no call. `is_certain` is false if the
-    type of a receiver or of an argument is not in sight. The call may then suit the forms in one
-    item of `otherwise` instead.
+    `loc` is the name's last word. It has no node if the parser could not read the code there.
+    `accepted` are the forms that suit the call, or all if it is no call. `is_certain` is false if
+    the name might mean something else, or an argument's type is unknown. The call may then suit
+    the forms in one item of `otherwise` instead.
     """
 
     name: str
-    code: Code
-    first: int
-    last: int
+    loc: Location
+    span: tuple[int, int]
     forms: tuple[Form, ...]
     accepted: tuple[Form, ...]
     is_certain: bool = True
@@ -37,26 +42,38 @@ class Mention(NamedTuple):
 
     @property
     def path(self) -> str:
-        return self.code.path
+        return self.loc.path
 
     @property
     def macro(self) -> Directive | None:
         """The `#define` whose body this is in."""
-        return self.code.macro
+        return directive_at(self.loc.layout.tree, self.loc.start)
 
     @property
-    def span(self) -> tuple[int, int]:
-        """In bytes."""
-        return self.code.starts[self.first], self.code.end(self.last)
+    def is_qualified(self) -> bool:
+        return self.span[0] < self.loc.start
 
 
 class Lookup:
+    """Finds the mentions of one API."""
+
     def __init__(self, sources: Sources, target: Target) -> None:
         self._sources = sources
         self._target = target
         self._kinds = target.api.table.kinds
-        self.types = TypeReader(sources, target.api.types)
+        owners = {owner_of(name) for name, kind in self._kinds.items() if kind in MEMBERS}
+        stated = target.api.types
+        classes = owners | {spelling.rstrip("*") for spelling in stated.values()}
+        # A factory's name tells its result, whatever object it is called on.
+        factories = {f"*::{name}": result for name, result in stated.items() if "*" in result}
+        self._types = {name: name for name in classes} | factories | stated
 
+    @memoized
+    def cpp(self, path: str) -> CppFile:
+        """Return a file's C++ model, which knows the types of the library's names."""
+        return cpp_file(self._sources.project, path).knowing(self._types)
+
+    @memoized
     def sees_library(self, path: str) -> bool:
         """Whether a file, or one that includes it, is seen to use the library at all."""
         api, sources = self._target.api, self._sources
@@ -68,7 +85,7 @@ class Lookup:
         ) or any(macro.encode() in sources.project.data(path) for macro in api.device_macros)
 
     def implicit_headers(self, path: str) -> set[str]:
-        """Those that the compiler includes by itself, as nvcc does `cuda_runtime.h`."""
+        """Return the headers that the compiler includes by itself, as nvcc does the runtime's."""
         families = self._target.api.pack.families
         return {name for f in families if extension(path) in f.implicit_in for name in f.headers}
 
@@ -83,138 +100,150 @@ class Lookup:
             or self._sources.includes_any(path, headers)
         )
 
-    def mentions(self, path: str, name: str) -> list[Mention]:
-        """Return every use of one of the table's names in a file, with its macros' bodies."""
-        code = self._sources.code(path)
-        defines = [d for d in code.tree.directives if d.name == "define"] if code else []
-        pieces = [code, *(self._sources.body(path, d) for d in defines)] if code else []
-        found = (self.mention(c, n) for c in pieces for n in c.places.get(last_word(name), ()))
-        return [mention for mention in found if mention and mention.name == name]
-
-    def mention(self, code: Code, index: int) -> Mention | None:
-        """What the word at an index names, if it is a use of something in the table."""
-        found = self._member(code, index) if is_member(code, index) else self._name(code, index)
-        if not found or code[index] in code.parameters:
-            return None
-        return self._with_call(found) if self._sources.reaches_compiler(code, index) else None
-
-    def _name(self, code: Code, index: int) -> Mention | None:
-        spelled = qualified(code, index)
-        if not spelled or (spelled[0] == index and is_declaration(code, index)):
-            return None
-        first, text = spelled
-        name = next((name for name in self._meanings(code.path, text) if name in self._kinds), "")
-        kind = self._kinds.get(name, "header")
-        if kind in ("header", *MEMBERS) or (kind == "template" and not _is_template(code, index)):
-            return None
-        forms = self._target.forms(name)
-        is_device = any(form.traits == "device" for form in forms)
-        if is_device and code[index + 1] != "(":
-            return None
-        # Such a name has no prefix that marks it as the library's.
-        if (is_device or kind == "template" or "::" in name) and not self._could_mean(code, text):
-            return None
-        return Mention(name, code, first, index, forms, forms)
-
-    def _could_mean(self, code: Code, text: str) -> bool:
-        is_marked = "::" in text and text.partition("::")[0] != self._target.api.pack.name
-        return is_marked or self.sees_library(code.path)
-
-    def _meanings(self, path: str, text: str) -> Iterator[str]:
-        yield text
-        head, colons, rest = text.partition("::")
-        if colons and head in (aliases := self._sources.aliases(path)):
-            yield f"{aliases[head]}::{rest}"
-        # A lone word in lower case, such as `copy`, may come from any namespace.
-        if colons or not text.islower():
-            yield from (f"{namespace}::{text}" for namespace in self._sources.opened(path))
-
-    def _member(self, code: Code, index: int) -> Mention | None:
-        word = code[index]
-        is_call = code[index + 1] == "("
-        names = [n for n in self._target.members(word) if (self._kinds[n] == "method") == is_call]
-        if not names or not (_TWO_WORDS.search(word) or self._names_an_owner(code.path, word)):
-            return None
-        stars = "*" * (code[index - 1] == "->")
-        types = self.types.ending_at(code, index - 2)
-        owners = {last_word(name.rpartition("::")[0]) + stars: name for name in names}
-        if known := [owners[owner] for owner in sorted(types) if owner in owners]:
-            if _defines_type(code, last_word(known[0].rpartition("::")[0])):
-                return None
-            forms = self._target.forms(*known)
-            return Mention(known[0], code, index, index, forms, forms, len(types) == 1)
-        # With no type in sight, only a distinctive name that every class has lost counts.
-        forms = self._target.forms(*names)
-        is_lost = all(self._target.api.table.samples[-1] not in form.releases for form in forms)
-        if types or not is_lost or not _TWO_WORDS.search(word) or not self.sees_library(code.path):
-            return None
-        return Mention(
-            names[0] if len(names) == 1 else word, code, index, index, forms, forms, False
-        )
-
     @memoized
-    def _names_an_owner(self, path: str, member: str) -> bool:
-        """A quick test, for members with everyday names: is their class named close by?"""
-        owners = {last_word(name.rpartition("::")[0]) for name in self._target.members(member)}
-        files = (path, *self._sources.graph.includes.get(path, ()))
-        return any(not owners.isdisjoint(self._owners_in(file)) for file in files)
+    def mention(self, path: str, start: int, word: str) -> Mention | None:
+        """Return what a word of a file names, if it is a use of something in the table."""
+        project, end = self._sources.project, start + len(word)
+        tree = project.tree(path)
+        lead = before(with_macros(tree), start)
+        names = list(self._candidates(path, word, lead, next_byte(with_macros(tree), end)))
+        if not names or not fate_of(tree, start, end, project.macros).may_be_compiled:
+            return None
+        cpp = self.cpp(path)
+        loc, layout = cpp.at(start, end), cpp.index.layout(path)
+        if not loc or loc.text != word:
+            # The parser does not see a macro that stands alone, nor code with unmatched braces.
+            if not layout or lead.endswith(b"::"):
+                return None
+            loc = Location(layout, start)
+        is_member = lead.endswith(_ACCESS)
+        found = self._member(loc, word, names) if is_member else self._name(loc, word, names)
+        return found and self._with_call(found)
+
+    def _candidates(self, path: str, word: str, lead: bytes, follows: bytes) -> Iterator[str]:
+        """Yield the names that a word could be, by the text beside it. This spares most parses."""
+        for name in self._target.by_word.get(word, ()):
+            kind = self._kinds[name]
+            if kind in MEMBERS:
+                is_likely = (kind == "method") == (follows == b"(") and (
+                    _DISTINCTIVE.search(word)
+                    or (lead.endswith(_ACCESS) and owner_of(name) in self._owners_near(path))
+                )
+            elif lead.endswith(_ACCESS):
+                is_likely = False
+            elif "::" in name:
+                # A lone word in lower case, such as `copy`, may come from any namespace.
+                is_likely = not word.islower() or lead.endswith(b"::")
+            elif kind == "template" or self._target.is_device_function(name):
+                # Such a name has no prefix that marks it as the library's.
+                opener = b"<" if kind == "template" else b"("
+                is_likely = follows == opener and self.sees_library(path)
+            else:
+                is_likely = True
+            if is_likely:
+                yield name
+
+    def _owners_near(self, path: str) -> set[str]:
+        """Return the library's classes that a file names, or a header that it includes itself."""
+        return set().union(*map(self._owners_in, (path, *self._sources.graph.includes[path])))
 
     @memoized
     def _owners_in(self, path: str) -> set[str]:
-        words, types = self._sources.project.words(path), self._target.api.types
-        return self._owners() & words | {types[word].rstrip("*") for word in words & types.keys()}
+        words = self._sources.project.words(path) & self._types.keys()
+        return {self._types[word].rstrip("*") for word in words}
 
-    @memoized
-    def _owners(self) -> set[str]:
-        members = (name for name, kind in self._kinds.items() if kind in MEMBERS)
-        return {last_word(name.rpartition("::")[0]) for name in members}
+    def _name(self, loc: Location, word: str, names: list[str]) -> Mention | None:
+        """Match a name that does not follow `.` or `->`."""
+        if not loc.node:
+            return self._found([word], loc, word, False) if word in names else None
+        whole = loc.qualified
+        parts = [part for part, _ in name_parts(whole, loc)]
+        spelled, holder = "::".join(filter(None, parts)), loc.parent.kind if loc.parent else ""
+        # `struct Name` declares the name, if no header has.
+        if holder in (*CLASSES, "enum_specifier") or _is_declared_nearby(loc, parts):
+            return None
+        if whole.node and whole.node.has_error and len(parts) > 1:
+            # As in `PREFIX cub::Max`, where a macro that we cannot see may add a namespace.
+            tail = whole.text[: loc.end - whole.start].split()[-1]
+            start = loc.end - len(tail)
+            return self._found([tail], loc, word, False, start) if tail in names else None
+        if spelled == word and word in names:
+            is_comparison = self._kinds[word] == "template" and holder != "template_type"
+            return None if is_comparison else self._found([word], loc, word, True, whole.start)
+        if names == [word]:
+            return None
+        cpp = self.cpp(loc.path)
+        meaning = cpp.resolve(loc)
+        # A port may make the library's namespace an alias of its own, in some builds.
+        is_outside = meaning.kind in ("outside", "unknown")
+        meant = [name.removeprefix("::") for name in meaning.names]
+        possible = (*meant, spelled) if is_outside else meant
+        name = next((name for name in possible if name in names), "")
+        # Other libraries have a namespace with the name of the toolkit.
+        is_marked = parts[0] not in (word, self._target.api.pack.name)
+        if not name or not (is_marked or self.sees_library(loc.path)):
+            return None
+        is_certain = name in meant
+        if self._kinds[name] not in MEMBERS:
+            # Another library's namespace, if it is open too, may be where a lone word comes from.
+            opened = ["::".join(space) for space in cpp.opened(loc)] if len(parts) == 1 else []
+            has_rival = any(space != "std" and not name.startswith(space) for space in opened)
+            is_certain = is_certain and meaning.kind != "unknown" and not has_rival
+        return self._found([name], loc, word, is_certain, whole.start)
+
+    def _member(self, loc: Location, word: str, names: list[str]) -> Mention | None:
+        """Match a name after `.` or `->` by the class of what stands before it."""
+        cpp = self.cpp(loc.path)
+        receiver = cpp.receiver(loc)
+        owner = receiver or self._held(loc)
+        for each in (owner, *cpp.bases(owner)) if owner else ():
+            if known := [name for name in names if _is_owner(each, name)]:
+                return self._found(known[:1], loc, word, bool(receiver))
+            if any(declared.members(word) for declared in each.declarations):
+                break
+        if owner:
+            return None
+        # With no type in sight, only a distinctive name that every class has lost counts.
+        newest = self._target.api.table.samples[-1]
+        is_lost = all(newest not in form.releases for form in self._target.forms(*names))
+        if is_lost and _DISTINCTIVE.search(word) and self.sees_library(loc.path):
+            return self._found(names, loc, word, False)
+        return None
+
+    def _held(self, member: Location) -> Type | None:
+        """Guess the `T` that `holder->member` reaches, if `holder` is some `Pointer<T>`."""
+        access = member.qualified.parent
+        holder = access.field("argument") if access and member.is_member else None
+        found = self.cpp(member.path).type_of(holder) if holder else None
+        return found.arguments[0] if found and found.arguments else None
+
+    def _found(
+        self, names: list[str], loc: Location, word: str, is_certain: bool, start: int | None = None
+    ) -> Mention:
+        forms = self._target.forms(*names)
+        span = loc.start if start is None else start, loc.start + len(word)
+        return Mention(names[0] if len(names) == 1 else word, loc, span, forms, forms, is_certain)
 
     def _with_call(self, mention: Mention) -> Mention:
         """Keep the forms that suit the call. If none does, the call was misread: keep all."""
-        code, forms = mention.code, mention.forms
-        arguments = self.arguments(code, mention.last + 1) if len(forms) > 1 else None
+        forms = mention.forms
+        arguments = calls.arguments(mention.loc) if len(forms) > 1 else None
         if arguments is None:
             return mention
-        counted = calls.by_count(forms, len(arguments), self._sources.is_c(code.path))
-        answers = calls.by_types(
-            counted, len(arguments), lambda n: self._argument_type(code, arguments[n])
-        )
-        accepted, *others = answers or [forms]
+        counted = calls.by_count(forms, len(arguments), self._sources.is_c(mention.path))
+        accepted, *others = calls.by_types(counted, arguments, self.cpp(mention.path)) or [forms]
         is_certain = mention.is_certain and not others
         return mention._replace(accepted=accepted, is_certain=is_certain, otherwise=tuple(others))
 
-    def arguments(self, code: Code, opener: int) -> list[Span] | None:
-        """Those of a call; None if a macro among them could stand for several."""
-        arguments = code.arguments(opener) if code[opener] == "(" else None
-        for first, _ in arguments or ():
-            for path, directive in self._sources.definitions(code[first]):
-                body = self._sources.body(path, directive)
-                commas = (body.parents[index] for index in body.places.get(",", ()))
-                if -1 in commas or not body.words or "__VA_ARGS__" in body.places:
-                    return None
-        return arguments
 
-    def _argument_type(self, code: Code, span: Span) -> Types:
-        if code.words[span[0] : span[1]] == [calls.ZERO]:
-            return frozenset([calls.ZERO])
-        if len(definitions := [*self._sources.definitions(code[span[0]])]) > 1:
-            # A macro with several definitions may be how the project suits each version.
-            return frozenset(str(n) for n in range(len(definitions)))
-        return self.types.of(code, span)
+def _is_declared_nearby(name: Location, parts: list[str]) -> bool:
+    """Whether a name is being declared, or a block, class or template around it hides it."""
+    # Only a type can hide the namespace before a `::`.
+    hiding = ("class", "alias", "opaque", *(("variable", "function") if len(parts) == 1 else ()))
+    return any(each and each.kind in hiding for each in (name.declaration, *name.local(parts[0])))
 
 
-def _defines_type(code: Code, name: str) -> bool:
-    """Whether a file has a struct of its own by this name, in every build."""
-    return any(
-        code.tree.arm_at(code.starts[n]) in (None, code.tree.include_guard)
-        for n in code.places.get(name, ())
-        if (code[n - 1], code[n + 1]) in (("struct", "{"), ("class", "{"), ("}", ";"))
-    )
-
-
-def _is_template(code: Code, index: int) -> bool:
-    """Whether a word starts a type such as `texture<float> name`, rather than a comparison."""
-    end = code.other_angle(index + 1) if code[index + 1] == "<" else None
-    return "::" in code.words[index - 1 : index] or bool(
-        end and (code.is_name(end + 1) or code[end + 1] in "&*(")
-    )
+def _is_owner(class_: Type, member: str) -> bool:
+    """Whether a class is the library's that has a member. A copy of its headers may declare it."""
+    is_copy = class_.name.partition("::")[0] == member.partition("::")[0] and "::" in class_.name
+    return last_word(class_.name) == owner_of(member) and (class_.origin == "outside" or is_copy)

@@ -1,14 +1,14 @@
 """Finds where the object is used that a type's name constructs, as in `Type it(0);` or `Type()`."""
 
 from cudnncompat.cpp.model import CppFile
-from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.scopes import Location, is_qualifier
 from cudnncompat.project.paths import is_unit
 
 
 def uses_of_object(cpp: CppFile, name: Location) -> list[Location] | None:
     """Return each expression that is the object. None if there is none, or some is out of sight."""
     holder = name.qualified.parent
-    if not holder or name.is_in_macro or name.qualified.end != (name.parent or name).end:
+    if not holder or name.is_in_macro or is_qualifier(name):
         return None
     if name.call or holder.kind == "compound_literal_expression":
         owner = holder.parent

@@ -1,16 +1,16 @@
 """The builds in which a project supplies a name of the library itself, as a shim does."""
 
-from collections.abc import Iterator
-
-from cudnncompat.analysis.api.code import Code
-from cudnncompat.analysis.api.mentions import is_declaration
 from cudnncompat.analysis.api.reached import Certainty, Reach
 from cudnncompat.analysis.api.sources import Sources
-from cudnncompat.analysis.api.targets import Target, last_word
+from cudnncompat.analysis.api.targets import Target, last_word, owner_of
+from cudnncompat.cpp.model import cpp_file
+from cudnncompat.cpp.scopes import Declaration
+from cudnncompat.cpp.source_text import next_byte
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import file_name, is_unit
 from cudnncompat.solver.space import FALSE, Formula
+from cudnncompat.text import find_word
 
 
 class Ownership:
@@ -30,19 +30,22 @@ class Ownership:
         return is_named and not is_unit(path) and any(h.is_vendored(path) for h in headers)
 
     @memoized
-    def builds(self, path: str, name: str, namespace: str) -> Formula:
-        """Those in which the project may give a file a name, in a namespace if one is given."""
+    def builds(self, path: str, name: str, is_qualified: bool) -> Formula:
+        """Return those in which the project may give a file a name, in its scope if qualified."""
         word, visible = last_word(name), self._sources.visible_from(path)
+        scope = owner_of(name) if is_qualified else ""
+        is_template = self._target.api.table.kinds.get(name) == "template"
         places = [
-            (other, directive.start)
-            for other, directive in self._sources.definitions(word)
-            if other in visible
+            (at, macro.start) for at, macro in self._sources.definitions(word) if at in visible
         ]
-        for other in visible:
-            if word in self._words(other) and (code := self._sources.code(other)):
-                places += [
-                    (other, code.starts[n]) for n in self._declarations(code, name, namespace)
-                ]
+        places += [
+            (other, declared.loc.start)
+            for other in visible
+            if word in self._words(other)
+            for declared in self._declarations(other, word)
+            if not scope or declared.loc.layout.namespace_at(declared.loc.start)[-1:] == (scope,)
+            if not is_template or declared.kind in ("class", "alias", "import")
+        ]
         return self._reach.space.any(self._supplying(other, offset) for other, offset in places)
 
     def _supplying(self, path: str, offset: int) -> Formula:
@@ -54,14 +57,28 @@ class Ownership:
     def _words(self, path: str) -> frozenset[str]:
         return frozenset(self._sources.project.words(path) & self._target.by_word.keys())
 
-    def _declarations(self, code: Code, name: str, namespace: str) -> Iterator[int]:
-        is_template = self._target.api.table.kinds.get(name) == "template"
-        for index in code.places.get(last_word(name), ()):
-            if is_declaration(code, index):
-                is_type = code[index - 1] in ("struct", "class", "using", "::")
-                is_inside = not namespace or (code.scope(index) or [""])[-1] == namespace
-                if is_inside and (is_type or not is_template):
-                    yield index
+    @memoized
+    def _declarations(self, path: str, word: str) -> list[Declaration]:
+        """Return a file's declarations of a word outside functions, and its assignments to it.
+
+        A name that is assigned to is a variable, even if a macro hides its declaration.
+        """
+        cpp = cpp_file(self._sources.project, path)
+        layout, found = cpp.index.layout(path), []
+        for start in find_word(layout.code, word) if layout else ():
+            assert layout
+            end, statement = start + len(word), layout.statement_at(start)
+            is_in_function = statement and statement.is_function and layout.in_braces(start)
+            if is_in_function and next_byte(layout.code, end) != b"=":
+                continue
+            loc = cpp.at(start, end)
+            if not loc or not (holder := loc.parent):
+                continue
+            if holder.kind == "assignment_expression" and holder.field("left") == loc:
+                found += [] if loc.local(word) else [Declaration("variable", loc)]
+            elif (declared := loc.declaration) and not (loc.function or declared.is_parameter):
+                found += [] if declared.is_template_parameter else [declared]
+        return found
 
     def replaces_library(self, path: str, offset: int) -> bool:
         """Whether a place is in a branch that maps the whole API to another platform's.

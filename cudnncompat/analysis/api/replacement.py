@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability, Use
+from cudnncompat.analysis.api.calls import is_one_argument
 from cudnncompat.analysis.api.lookup import Mention
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.releases import Cause
 from cudnncompat.analysis.api.targets import last_word
-from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.version_set import FIRST
@@ -40,12 +40,6 @@ def rewrites_of(api: Availability, name: str) -> list[Rewrite]:
     return [Rewrite(name, alias) for alias in aliases if alias and len(aliases) == 1]
 
 
-def name_of(api: Availability, mention: Mention) -> Location | None:
-    """Return the node of a mention's last word; None if the parser did not read it as a name."""
-    name = cpp_file(api.sources.project, mention.path).at(mention.span[1] - 1)
-    return name if name and name.text == last_word(mention.name) else None
-
-
 def source_of(loc: Location) -> bytes:
     """Return a node as it is written, with its comments and literals."""
     return loc.layout.tree.data[loc.start : loc.end]
@@ -54,10 +48,10 @@ def source_of(loc: Location) -> bytes:
 def suited(api: Availability, mention: Mention) -> Replacement | None:
     """Return the first row that matches how a name is used. Its conditions are not yet checked."""
     rewrites, is_c = rewrites_of(api, mention.name), api.sources.is_c(mention.path)
-    name = name_of(api, mention) if rewrites else None
-    for rewrite in rewrites:
-        whole = name and _matched(name, rewrite)
-        if not name or not whole or rewrite.language not in ("", "c" if is_c else "c++"):
+    name = mention.loc
+    for rewrite in rewrites if name.node else ():
+        whole = _matched(name, rewrite)
+        if not whole or rewrite.language not in ("", "c" if is_c else "c++"):
             continue
         arguments = whole.arguments if rewrite.bracket else []
         values = {b"%d" % n: source_of(each) for n, each in enumerate(arguments, 1)}
@@ -82,16 +76,8 @@ def _matched(name: Location, rewrite: Rewrite) -> Location | None:
     if whole.node.has_error or whole.layout.tree.without_text[name.end : listed.start].strip():
         return None
     arguments = whole.arguments
-    is_counted = len(arguments) == rewrite.arity and all(map(_is_one_argument, arguments))
+    is_counted = len(arguments) == rewrite.arity and all(map(is_one_argument, arguments))
     return whole if is_counted or rewrite.arity is None else None
-
-
-def _is_one_argument(argument: Location) -> bool:
-    """Whether no macro or parameter pack can turn an argument into several, or none."""
-    sites = argument.layout.macros.sites((argument.field("function") or argument).text)
-    bodies = [site.definition.body for site in sites if site.definition]
-    is_pack = argument.kind == "parameter_pack_expansion" or argument.text == "__VA_ARGS__"
-    return not is_pack and all(body and {",", "__VA_ARGS__"}.isdisjoint(body) for body in bodies)
 
 
 def _filled(template: bytes, values: dict[bytes, bytes]) -> bytes:

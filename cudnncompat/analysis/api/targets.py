@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from cudnncompat.analysis.api.sources import Sources, Summary
+from cudnncompat.analysis.api.sources import Summary
 from cudnncompat.packs.api.index import Api, apis_of
 from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.packs.pack import Macro, Pack
@@ -12,6 +12,11 @@ from cudnncompat.project.config import Settings
 
 def last_word(name: str) -> str:
     return name.rpartition("::")[2]
+
+
+def owner_of(member: str) -> str:
+    """Return the class of a member, without its namespace."""
+    return last_word(member.rpartition("::")[0])
 
 
 class Target:
@@ -89,13 +94,13 @@ class Target:
         headers = [name for name in file.includes if name in self.risky]
         return headers + [n for w in file.words & self.by_word.keys() for n in self.by_word[w]]
 
-    def may_use(self, sources: Sources, file: Summary, name: str) -> bool:
+    def may_use(self, file: Summary, name: str) -> bool:
         """Members and names in a namespace are often everyday words, such as `flags` or `copy`."""
         table, (owner, _, word) = self.api.table, name.rpartition("::")
         if name not in self.risky or not owner:
             return name in self.risky
         if table.kinds[name] not in MEMBERS:
-            return not word.islower() or sources.may_qualify(file, owner, word)
+            return not word.islower() or file.may_qualify(word)
         # The object may be declared in a header, which is worth reading for a removed member.
         return last_word(owner) in file.words or self._last(name) < self._last(owner)
 
@@ -105,9 +110,8 @@ class Target:
         forms = table.forms(name) if name in table.kinds else ()
         return min((max(form.releases) for form in forms), default=table.samples[-1])
 
-    def members(self, word: str) -> list[str]:
-        kinds = self.api.table.kinds
-        return [name for name in self.by_word.get(word, ()) if kinds[name] in MEMBERS]
+    def is_device_function(self, name: str) -> bool:
+        return any(form.traits == "device" for form in self.api.table.forms(name))
 
     def forms(self, *names: str) -> tuple[Form, ...]:
         return tuple(form for name in names for form in self.api.table.forms(name))

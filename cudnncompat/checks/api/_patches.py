@@ -62,7 +62,7 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
     title = re.split(r"[(<]", found.rewrite.new)[0]
     word = "" if name.is_member or title == name.text else title.partition("::")[0]
     if word in name.layout.macros and api.space.and_(
-        use.builds, api.ownership.builds(path, word, "")
+        use.builds, api.ownership.builds(path, word, False)
     ):
         return f"the project defines {word} as a macro"
     edit: Splice | None = Splice(found.start, found.end, found.text)
