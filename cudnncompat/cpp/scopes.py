@@ -134,10 +134,15 @@ class Fragment:
         self.layout = layout
         self.base = base
         self.parameters = parameters
+        self._locations: dict[tuple[Node, Location | None], Location] = {}
         self.code, self.root = syntax.parse(without_comparisons(code), layout.macros)
 
     def location(self, node: Node, outer: "Location | None" = None) -> "Location":
-        return Location(self.layout, self.base + node.start_byte, self, node, outer)
+        """Return the place of a node. It is made once, since it keeps what it has worked out."""
+        if not (loc := self._locations.get((node, outer))):
+            loc = Location(self.layout, self.base + node.start_byte, self, node, outer)
+            self._locations[node, outer] = loc
+        return loc
 
     def covering(self, start: int, end: int) -> "Location | None":
         """Return the smallest node that holds some bytes of the file."""
@@ -274,7 +279,7 @@ class Location:
             loc = parent
         return loc
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, ...]:
         """The parts of this name without template arguments: ("a", "B") for `a::B<int>`."""
         return tuple(word for word, _ in name_parts(self))
