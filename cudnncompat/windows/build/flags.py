@@ -64,10 +64,15 @@ class WindowsFlags:
     @memoized
     def _years(self, unit: str) -> list[int]:
         for words in self._nearest_flags(unit):
-            chosen, least = standards(" ".join(words))
-            if chosen or least:
-                return [max(year, min(least, default=0)) for year in chosen] or least
+            if years := self._years_in(" ".join(words)):
+                return years
         return []
+
+    @memoized
+    def _years_in(self, options: str) -> list[int]:
+        """Return the standards in some options. Most units of a project have the same ones."""
+        chosen, least = standards(options)
+        return [max(year, min(least, default=0)) for year in chosen] or least
 
     def _nearest_flags(self, unit: str) -> Iterator[Iterable[str]]:
         """Yield the options that may be a unit's, from the surest to the least sure."""
