@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.build.defaults import is_like
 from cudnncompat.build.options import FOLDER_FLAGS, values_of
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
@@ -18,9 +19,6 @@ from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is
 from cudnncompat.project.project import Project
 
 _COMMENT = re.compile(rb"(?m)(?:^|(?<=[ \t]))#(?!\s*(?:if|elif|define)).*")
-_BUILDS = re.compile(
-    r"build|setup|configure|compil|hipify|(?:hip|rocm|amd|gpu|cuda|make).*\.(?:sh|bat)$"
-)
 _VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\([^)]*\)|\$?\w+)")
 _AS_BLANKS = str.maketrans("\"',;", "    ")
 _COPIERS = ("configure_file", "copy_file", "create_link", "copy", "copy_if_different", "cp", "ln")
@@ -43,7 +41,8 @@ def build_scripts(project: Project) -> list[str]:
         for path in (*project.files, *project.listing.others)
         if extension(path) in (".py", ".sh", ".bat") or file_name(path).startswith("configure")
     )
-    named = [path for path in scripts if _BUILDS.search(path[len(project.root) :].lower())]
+    top = len(project.root)
+    named = [path for path in scripts if is_like(path[top:].lower(), "scripts", "names")]
     ordered = sorted(project.build_files, key=lambda path: path.count("/"))
     return list(dict.fromkeys((*ordered, *named)))
 

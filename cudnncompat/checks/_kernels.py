@@ -37,12 +37,14 @@ def problems(file: File, rules: Sequence[Rule]) -> Iterator[Problem]:
         return
     from cudnncompat.languages import strings
 
+    families = context.settings.packs.get(_PACK).families
+    implicit = [m.name.encode() for family in families if family.implicit_in for m in family.macros]
     is_cpp = language_of(file.path) is CPP
     for kernel in strings.kernels(
         data, file.tree.literals if is_cpp else strings.python_literals(data)
     ):
         # nvcc gives a .cu file the runtime's header, but NVRTC does not.
-        path = file.path + (".cuh" if b"CUDART_VERSION" in kernel else ".cu")
+        path = file.path + (".cuh" if any(name in kernel for name in implicit) else ".cu")
         root = context.project.root
         project = Project(
             root, Listing([path], [], [], {}), overlay={path: kernel}, readable=[root]

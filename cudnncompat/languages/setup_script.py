@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from cudnncompat.build.defaults import is_like
 from cudnncompat.build.options import in_flags, in_list
 from cudnncompat.errors import SourceError
 from cudnncompat.languages.cmake.options import Request
@@ -14,8 +15,6 @@ from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import FALSE, TRUE, Formula
 from cudnncompat.source import Source
 
-# Any other list is the script's own, and it may well filter that.
-_LIST_NAME = re.compile(r"TORCH_CUDA_ARCH_LIST|CUDAARCHS")
 # Under such a test, the user or the machine chooses the architecture.
 _CHOICE = re.compile(r"(?i)arch|capab|\b(?:sm|cc)(?:\b|_|\d)|support|\d")
 
@@ -99,4 +98,6 @@ def _options(text: str, path: list[ast.AST]) -> list[tuple[str, int, int]]:
     is_list = re.fullmatch(
         r"""["'](?:(?:sm_|compute_)?[\d.]++[af]?(?:\+PTX)?[ ;,]?)+["']""", text[:200]
     )
-    return list(in_list(text)) if is_list and _LIST_NAME.search(owner) else []
+    # Any other list is the script's own, and it may well filter that.
+    is_passed_on = is_like(owner, "architectures", "environment")
+    return list(in_list(text)) if is_list and is_passed_on else []

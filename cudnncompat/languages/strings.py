@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from cudnncompat.packs.code_words import code_words
+from cudnncompat.packs.loader import builtin
+
 Span = tuple[int, int]
 
-_IS_CUDA = re.compile(rb"__global__|__device__|__CUDACC_|__CUDA_ARCH__")
 _PYTHON = re.compile(
     rb"""#[^\r\n]*|('''|\"\"\")(?:[^\\]|\\.)*?\1|(['"])(?:[^\\\r\n]|\\.)*?\2""", re.DOTALL
 )
@@ -57,7 +59,8 @@ def _block(data: bytes, start: int, end: int) -> Span | None:
 
 def _kernel(data: bytes, texts: list[Span], is_escaped: bool) -> Iterator[bytes]:
     text = data[texts[0][0] : texts[-1][1]]
-    if _IS_CUDA.search(text) and re.search(rb"#[ \t]*if", text):
+    marks = code_words(builtin("cuda")).kernel_marks
+    if any(mark.encode() in text for mark in marks) and re.search(rb"#[ \t]*if", text):
         code = bytearray(re.sub(rb"[^\r\n]", b" ", data[: texts[-1][1]]))
         for start, end in texts:
             code[start:end] = (

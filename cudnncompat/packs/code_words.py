@@ -12,7 +12,7 @@ class CodeWords(NamedTuple):
     """Function qualifiers by where they make the code run, and types that run no code.
 
     `device_macros` and `plain_types` are globs. `device_files` are the endings of the files that
-    only the library's own compiler reads.
+    only the library's own compiler reads. A string that has one of `kernel_marks` holds a kernel.
     """
 
     device: tuple[str, ...] = ()
@@ -21,6 +21,7 @@ class CodeWords(NamedTuple):
     device_macros: tuple[str, ...] = ()
     device_files: tuple[str, ...] = ()
     plain_types: tuple[str, ...] = ()
+    kernel_marks: tuple[str, ...] = ()
 
     def is_plain_type(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.plain_types)

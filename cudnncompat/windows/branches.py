@@ -33,7 +33,6 @@ _STANDARDS = (201103, 201402, 201703, 202002)
 # How many macros deep a project's own name for a platform is followed.
 _DEPTH = 2
 _MOST_VALUES = 1000
-_PLATFORM = "WIN|_MSC_|MSVC|linux|LINUX|unix|POSIX|__GNUC__|__clang__|__APPLE__|__CUDA"
 
 
 class _Macro(NamedTuple):
@@ -152,7 +151,7 @@ class BranchBuilds:
             if not name:
                 # A call, such as GCC_AT_LEAST(4, 5).
                 is_off = self._by_default and not re.search(
-                    "CU|TORCH|MSVC|MSC", " ".join(condition)
+                    table("kinds")["portable-helpers"], " ".join(condition)
                 )
                 return self._not_windows if is_off else self._anything
             return self._anything if name in unknown else self._macro(name, path)
@@ -270,7 +269,7 @@ class BranchBuilds:
 
     def _tests_platform(self, path: str, name: str) -> bool:
         before = self._project.outlines[path].rpartition(name)[0]
-        return bool(re.search(_PLATFORM, "".join(CONDITION.findall(before))))
+        return bool(re.search(table("kinds")["platform-tests"], "".join(CONDITION.findall(before))))
 
     def _body(self, tokens: Words) -> Values:
         try:

@@ -15,7 +15,7 @@ from cudnncompat.build.conditions import (
     not_,
     or_,
 )
-from cudnncompat.build.defaults import is_like
+from cudnncompat.build.defaults import defaults, is_like
 from cudnncompat.build.globs import matching
 from cudnncompat.build.make.variables import Text, Variables, stem_of, top_level
 from cudnncompat.build.records import Directory, Records, Target, Use
@@ -146,7 +146,7 @@ class _Makefile:
         """Keep options and architectures under the names that CMake has for them."""
         variables, words = self._directory.variables, _joined(words)
         if is_like(owner, "make", "architectures") and not any("=" in item.text for item in words):
-            variables.setdefault("TORCH_CUDA_ARCH_LIST", []).extend(words)
+            variables.setdefault(defaults()["architectures"]["list"], []).extend(words)
         elif is_like(owner, "make", "compiler"):
             variables.setdefault("NVCC_FLAGS", []).extend(words)
         else:

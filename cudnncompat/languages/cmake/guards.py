@@ -10,6 +10,7 @@ from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.build.cmake.routines import name_of
 from cudnncompat.build.cmake.syntax import Block, Branch, Command, Statement, parse, walk
 from cudnncompat.build.conditions import Atom, compare, or_, symbol_name
+from cudnncompat.build.defaults import defaults
 from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call, Records
 from cudnncompat.errors import LimitError
@@ -20,8 +21,6 @@ from cudnncompat.project.project import Project
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula
 
-# Words in the name of a switch that picks the GPU back end, rather than one of its features.
-_BACK_ENDS = "gpu|nvidia|nvcc|hip|rocm|sycl|opencl|cpu"
 _AROUND = (
     "use|with|enable|enabled|have|has|build|found|only|toolkit|support|backend|compiler|id|cmake"
 )
@@ -121,7 +120,8 @@ def refuses_later(records: Records, statements: list[Statement], block: Block) -
 def _switches(lowering: Lowering) -> re.Pattern[str]:
     """Fits a name that only turns a library or a GPU back end on, or says where it is."""
     names = "|".join(re.escape(library.pack.name) for library in lowering.libraries)
-    subject = rf"(?:{names}|{_BACK_ENDS})(?:toolkit)?"
+    back_ends = defaults()["switches"]["back-ends"]
+    subject = rf"(?:{names}|{back_ends})(?:toolkit)?"
     return re.compile(rf"(?:\w+_)?{subject}(?:_(?:{_AROUND}|{_LOCATED}))*", re.IGNORECASE)
 
 

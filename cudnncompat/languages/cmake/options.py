@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cudnncompat.build.conditions import Atom, compare, symbol_name
+from cudnncompat.build.defaults import defaults
 from cudnncompat.build.options import in_flags, in_list
 from cudnncompat.build.records import Records
 from cudnncompat.build.values import Item, under
@@ -52,7 +53,7 @@ def _items(records: Records) -> list[tuple[str, str, Item]]:
     for directory in records.directories:
         others += (*directory.options, *directory.definitions)
         for name, items in directory.variables.items():
-            lists += items if name == "TORCH_CUDA_ARCH_LIST" else ()
+            lists += items if name == defaults()["architectures"]["list"] else ()
             flags += items if _FLAGS.fullmatch(name) else ()
     # A subdirectory or a target only inherits these, so where they end up decides.
     owners = [directory.variables for directory in records.directories]
