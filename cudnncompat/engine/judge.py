@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cudnncompat import edit
 from cudnncompat.edit import Patch
-from cudnncompat.engine.run_rules import FileResult
+from cudnncompat.engine.run_rules import FileResult, deep_recursion
 from cudnncompat.finding import Finding, Related
 from cudnncompat.languages.language import language_of
 
@@ -20,7 +20,9 @@ def objections(path: str, data: bytes, patches: Sequence[Patch]) -> dict[Patch, 
     while judge and pending:
         tried = pending.pop()
         splices = sorted({splice for patch in (*kept, *tried) for splice in patch.splices})
-        if not (reason := judge(path, data, edit.apply(data, splices))):
+        with deep_recursion():
+            reason = judge(path, data, edit.apply(data, splices))
+        if not reason:
             kept += tried
         elif len(tried) == 1:
             found[tried[0]] = reason

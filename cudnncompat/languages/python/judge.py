@@ -56,7 +56,8 @@ def _compiles(data: bytes) -> bool:
 def _scopes(path: str, data: bytes) -> _Scopes | None:
     text = as_python(data).data if is_cython(path) else data
     try:
-        module = libcst.parse_module(text.decode(errors="replace"))
+        # A byte that is not UTF-8 is in a string, a comment or a name, so any letter will do.
+        module = libcst.parse_module(text.decode(errors="replace").replace("\ufffd", "_"))
         wrapper = libcst.MetadataWrapper(module, unsafe_skip_copy=True)
         scopes = set(filter(None, wrapper.resolve(metadata.ScopeProvider).values()))
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, RecursionError):

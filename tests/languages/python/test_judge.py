@@ -62,3 +62,11 @@ def test_libcst_is_imported_only_to_change_a_file(project, command, bound, is_im
     python = [sys.executable, "-X", "importtime", "-m", "cudnncompat"]
     done = subprocess.run([*python, command, *options], capture_output=True, text=True)
     assert (" libcst\n" in done.stderr) == is_imported
+
+
+@pytest.mark.parametrize(
+    "rest", ["if a: b()\n" + "elif a: b()\n" * 400, "\xe9 = 1\n"], ids=["chain", "latin-1"]
+)
+def test_a_long_chain_or_another_encoding_is_no_objection(project, rest):
+    project.write({"op.py": f"{HEAD}a(v > 7000)\n{rest}".encode("latin-1")}).run("fix", *FIX)
+    assert b"a(True)" in (project.root / "op.py").read_bytes()
