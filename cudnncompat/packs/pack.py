@@ -186,7 +186,7 @@ class BuildSigns(NamedTuple):
     `port` shows a build for the port, and `translators` rewrite sources for it. `compiler` shows
     the library's own compiler, and `other_compilers` any other. `capable_compilers` can take the
     library's sources, if a script hands them over. `macros` fit the name of a macro in which a
-    build may pass the version.
+    build may pass the version. `run_time` shows a program that compiles sources as it runs.
     """
 
     port: tuple[str, ...] = ()
