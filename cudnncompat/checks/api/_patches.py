@@ -65,14 +65,16 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
         use.builds, api.ownership.builds(path, word, False)
     ):
         return f"the project defines {word} as a macro"
-    edit: Splice | None = Splice(found.start, found.end, found.text)
     is_hidden = word and cpp_file(api.sources.project, path).is_declared(word, name)
     if is_hidden and api.sources.is_c(path):
         return f"the project declares {word} itself"
-    is_rooted = name.layout.tree.data.startswith(b"::", found.start) and title != "static_cast"
-    if (is_hidden or is_rooted) and not found.text.startswith(b"::"):
-        edit = Splice(found.start, found.end, b"::" + found.text)
-    here = name.layout.tree.arm_at(found.start)
+    tree, text = name.layout.tree, found.text
+    is_rooted = tree.data.startswith(b"::", found.start) and "::" not in use.name
+    text = b"::" + text.removeprefix(b"::") if is_hidden or is_rooted else text
+    # In `a ? b :Old()`, three colons would be read as `:: :`.
+    text = b" " * (tree.data.endswith(b":", 0, found.start) and text.startswith(b":")) + text
+    edit: Splice | None = Splice(found.start, found.end, text)
+    here = tree.arm_at(found.start)
     # An earlier fix may have put the statement under this guard.
     if edit and guard and not (here and any(tests(arm, guard) for arm in here.outwards())):
         edit = _both_forms(api, name, guard, edit)

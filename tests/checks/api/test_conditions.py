@@ -90,8 +90,13 @@ def test_a_published_class_keeps_its_base(project):
     assert changed(project, {"include/demo/f.h": text, "src/f.h": text}) == {"src/f.h"}
 
 
+def test_a_new_name_does_not_join_a_colon(project):
+    changed(project, CUB + "int f(int n) { return n ? 0 :cub::Sum()(n, 1); }\n")
+    assert "n ? 0 : ::cuda::std::plus<>()(n, 1);" in project.read("a.cu")
+
+
 def test_a_ballot_stays_signed(project):
-    changed(project, CUB + "__device__ long f(int n) { return cub::WARP_BALLOT(n, ~0u); }\n")
+    changed(project, CUB + "__device__ long f(int n) { return ::cub::WARP_BALLOT(n, ~0u); }\n")
     assert "return static_cast<int>(__ballot_sync(~0u, n));" in project.read("a.cu")
 
 
@@ -193,7 +198,7 @@ ONES = CUB + "void f() { g(cub::ConstantInputIterator<int>(1)); }\n"
 @pytest.mark.parametrize(
     ("text", "name", "other", "moved"),
     [
-        (NVTX, "b.h", "#include <nvToolsExtCuda.h>\n", {"a.cu", "b.h"}),
+        (NVTX, "b.h", '#include "nvToolsExtCuda.h"\n', {"a.cu", "b.h"}),
         (NVTX, "b.h", "#include <nvtx3/nvToolsExt.h>  // Once nvToolsExt.h.\n", {"a.cu"}),
         (NVTX, "README.md", NVTX, {"a.cu"}),
         (NVTX, "b.h", NVTX.replace("\n", "  // cudnncompat: ignore[api-removed]\n"), set()),
