@@ -23,6 +23,13 @@ ANSWERS = {
         "g([] { return @k@; });": False,
         "g(@k@);": False,
     },
+    expressions.may_run_code: {
+        "g(@k + 1@);": False,
+        "volatile int n; g(@n + 1@);": True,
+        "struct S { int n; } s; g(@s + 1@);": True,
+        "struct S { int n; } s, *p; g(@s.n + p->n@);": False,
+        "enum E { a } e; g(@e + 1@);": False,
+    },
     lambda cpp, loc: (cast := expressions.cast_of(cpp, loc)) and (str(cast[0]), cast[1].text): {
         "g(@(long)k@);": ("long", "k"),
         "g(@static_cast<char*>(k)@);": ("char*", "k"),

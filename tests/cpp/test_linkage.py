@@ -2,7 +2,7 @@
 
 import pytest
 
-from cudnncompat.cpp import linkage
+from cudnncompat.cpp import bodies, linkage
 
 # Whether `x` is private, and then whether it stands alone, is overloaded, and is a constant.
 PRIVATE = {
@@ -107,7 +107,7 @@ def test_what_a_stretch_declares(model):
 
 def test_bodies(model):
     (cpp,) = model("int x; void x(int) const { a; } auto x = [](int) { b; }; int y = x(1) + 1;")
-    assert list(linkage.bodies_of(cpp.index.project.tree(cpp.path), "x")) == [
+    assert list(bodies.bodies_of(cpp.index.project.tree(cpp.path), "x")) == [
         b"",
         b"{ a; }",
         b"{ b; }",

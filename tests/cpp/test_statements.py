@@ -2,7 +2,7 @@
 
 import pytest
 
-from cudnncompat.cpp import macro_effects, statements
+from cudnncompat.cpp import bodies, macro_effects, statements
 from cudnncompat.cpp.model import cpp_file
 
 MACROS = """\
@@ -43,7 +43,7 @@ ANSWERS = {
         "@{ LABEL; }@": True,
         "@{ SWITCH; }@": False,
     },
-    statements.needs_its_braces: {
+    lambda loc: statements.needs_its_braces(loc, lambda call: call.text == "foreign"): {
         "@{ a(k); k = 1; o.m(); if (k) { int n; } return; }@": False,
         "@{ WHOLE(k); }@": False,
         "@{ out << k << 1; }@": False,
@@ -55,6 +55,7 @@ ANSWERS = {
         "@{ Holder(h); }@": True,
         "@{ trace_scope(k); }@": True,
         "@{ UNSEEN(k); }@": True,
+        "@{ foreign(k); }@": True,
         "@{ unseen; }@": True,
         "@{\nPUSH_STATE\na(); }@": True,
         "@{\n#pragma STDC FP_CONTRACT OFF\na(); }@": True,
@@ -64,7 +65,7 @@ ANSWERS = {
         "if (j) @if (k) a(); else b();@ else c();": True,
         "@if (k) { a(; }@": False,
     },
-    statements.is_deduced: {
+    bodies.is_deduced: {
         "return @k@;": False,
         "g([] { return @k@; });": True,
         "g([]() -> int { return @k@; });": False,
@@ -117,33 +118,33 @@ def test_answers(marked):
 
 def test_the_function_around_a_place(marked):
     cpp, name = marked("int n;\nstatic int g(int k) { { return @k@; } }")
-    body = statements.outermost_body(name)
-    assert (body.text, statements.head_of(body)) == ("{ { return k; } }", b"\nstatic int g(int k) ")
-    assert statements.function_name_at(name.layout.tree, name.start) == "g"
-    assert statements.function_name_at(name.layout.tree, 4) == ""
-    assert [loc.text for loc in statements.above(cpp, name.start)[:2]] == ["k", "return k;"]
+    body = bodies.outermost_body(name)
+    assert (body.text, bodies.head_of(body)) == ("{ { return k; } }", b"\nstatic int g(int k) ")
+    assert bodies.function_name_at(name.layout.tree, name.start) == "g"
+    assert bodies.function_name_at(name.layout.tree, 4) == ""
+    assert [loc.text for loc in bodies.above(cpp, name.start)[:2]] == ["k", "return k;"]
 
 
 def test_code_that_nests_too_deeply_is_not_climbed(marked):
     cpp, name = marked("int n = " + "(" * 300 + "@k@" + ")" * 300 + ";")
-    assert statements.above(cpp, name.start) == []
+    assert bodies.above(cpp, name.start) == []
 
 
 def test_parsing_a_piece_by_itself(marked):
     _, block = marked("void f() @{ a(); int n; }@")
-    found = statements.parse_span(block.layout, block.start + 1, block.end - 1)
+    found = bodies.parse_span(block.layout, block.start + 1, block.end - 1)
     assert [(loc.start, loc.text) for loc in found] == [(11, "a();"), (16, "int n;")]
     macros = block.layout.macros
-    assert statements.parse_block(b"a();", macros).children[0].text == "a();"
-    assert statements.parse_block(b"a(); } { b();", macros) is None
-    assert statements.parse_block(b"#if A", macros) is None
+    assert bodies.parse_block(b"a();", macros).children[0].text == "a();"
+    assert bodies.parse_block(b"a(); } { b();", macros) is None
+    assert bodies.parse_block(b"#if A", macros) is None
 
 
 def test_changed_bodies(model):
     text = "void f() { a(); }\nstruct S { void g() { b(); } void h() { c(); } };\n"
     (old,) = model(text)
     new = old.index.project.edited({old.path: text.replace("b();", "").encode()})
-    found = statements.changed_bodies(old, cpp_file(new, old.path))
+    found = bodies.changed_bodies(old, cpp_file(new, old.path))
     assert [(now.text, [loc.text for loc in was]) for now, was in found] == [("{  }", ["{ b(); }"])]
 
 
