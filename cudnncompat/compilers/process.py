@@ -50,7 +50,9 @@ def run(
     """
     environment = {name: os.environ[name] for name in _KEPT if name in os.environ}
     environment |= dict.fromkeys(("HOME", "TMPDIR", "TMP", "TEMP"), scratch)
-    environment |= {"PATH": os.defpath, "LC_ALL": "C", **(variables or {})}
+    # On Windows the default would search the current folder, which is the project's.
+    search = os.path.dirname(command[0]) if sys.platform == "win32" else os.defpath
+    environment |= {"PATH": search, "LC_ALL": "C", **(variables or {})}
     if sys.platform != "win32":
         # The limit on processor time also stops the children of a program that was killed.
         sizes = limits.seconds + 1, limits.memory_bytes // 1024, limits.file_bytes // 512

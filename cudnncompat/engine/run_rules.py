@@ -148,9 +148,13 @@ def _related(context: Context, places: Sequence[Place], cwd: str) -> tuple[Relat
 
 def _finding(file: File, rule: Rule, problem: Problem, fixes: dict[int, Fix], cwd: str) -> Finding:
     source, patch = file.source, problem.patch
-    # A finding lists edits of its own file only, and a reader may apply them alone.
-    is_complete = patch and (not patch.part_of or patch.part_of.paths == {file.path})
-    if patch and is_complete and id(patch) not in fixes:
+    related = problem.related
+    if patch and patch.part_of and patch.part_of.paths != {file.path}:
+        # A finding lists edits of its own file only, and a reader may apply them alone.
+        command = "fix" if patch.safe else "fix --unsafe"
+        together = f"`{command}` can edit this, given all {len(patch.part_of.paths)} files at once"
+        related += (Place(file.path, problem.start, together),)
+    elif patch and id(patch) not in fixes:
         fixes[id(patch)] = _fix(source, patch)
     line, column = source.position(problem.start)
     return Finding(
@@ -161,7 +165,7 @@ def _finding(file: File, rule: Rule, problem: Problem, fixes: dict[int, Fix], cw
         rule.name,
         rule.severity,
         problem.message,
-        _related(file.context, problem.related, cwd),
+        _related(file.context, related, cwd),
         fixes.get(id(patch)),
         source.text(source.line_bytes(line)),
         problem.symbol,

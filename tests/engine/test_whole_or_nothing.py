@@ -183,7 +183,9 @@ RENAME = ("fix", "--unsafe", "--select", "dead-operand", "--jobs", "1")
 
 
 def test_a_fix_that_spans_files_is_applied_in_all(renaming):
-    assert [each["fix"] for each in renaming.findings(*RENAME[2:])] == [None] * 4
+    findings = renaming.findings(*RENAME[2:])
+    assert [each["fix"] for each in findings] == [None] * 4
+    assert "all 2 files at once" in findings[0]["related"][0]["message"]
     renaming.write({"b.cc": "Old c;\nOld gone;\n"}).run(*RENAME)
     assert (renaming.read("a.cc"), renaming.read("b.cc")) == ("New a;\nNew b;\n", "New c;\n\n")
 

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from cudnncompat.errors import UsageError
 from cudnncompat.packs.table import data_path
+from cudnncompat.windows.compilers import table
 
 INSTALL = "pip install 'cudnncompat[clang]'"
 _COMMON = ("-nostdinc", "-nostdinc++", "-ferror-limit=0", "-fno-spell-checking", "-Wno-everything")
@@ -15,9 +16,6 @@ _CUDA = ("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib")
 _MSVC = ("--target=x86_64-pc-windows-msvc", "-fms-extensions", "-fms-compatibility")
 # What mingw-w64's headers, and libc++ on top of them, need in order to pass for MSVC's.
 _MINGW = ("-fgnuc-version=12", "-D_UCRT", "-D__MINGW32__", "-D__MINGW64__", "-D_LIBCPP_MSVCRT_LIKE")
-# The runtime's wheel needs that of nvcc, or of the C runtime, for `crt/`.
-_CUDA_MARKS = ("cuda_runtime.h", "crt/host_config.h")
-_TOOLKIT = ("-D_ALLOW_UNSUPPORTED_LIBCPP", "-DNVTX_DISABLE")
 _GLIBC = ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any")
 # A file that marks each include folder of Microsoft's: the compiler's, then the SDK's three.
 _MICROSOFT = ("vcruntime.h", "corecrt.h", "windows.h", "sdkddkver.h")
@@ -39,9 +37,11 @@ def _system(*folders: str) -> list[str]:
 
 def cuda_folders() -> list[str]:
     """The include folders of a CUDA toolkit, or else those of NVIDIA's wheels."""
-    nvcc = shutil.which("nvcc")
-    homes = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH")]
-    homes += (nvcc and os.path.dirname(os.path.dirname(os.path.realpath(nvcc))), "/usr/local/cuda")
+    toolkit = table("clang")["toolkit"]
+    compiler = shutil.which(toolkit["compiler"])
+    homes = [os.environ.get(name) for name in toolkit["variables"]]
+    homes.append(compiler and os.path.dirname(os.path.dirname(os.path.realpath(compiler))))
+    homes += toolkit["homes"]
     patterns = [
         [
             os.path.join(escape(home), "include"),
@@ -50,15 +50,16 @@ def cuda_folders() -> list[str]:
         for home in homes
         if home
     ]
-    spec = find_spec("nvidia")
+    spec = find_spec(toolkit["package"])
     wheels = (spec and spec.submodule_search_locations) or ()
     patterns.append([os.path.join(escape(folder), "*", "include") for folder in wheels])
     for group in patterns:
         folders = [folder for pattern in group for folder in sorted(glob(pattern))]
         # /usr/include would put Linux's headers in place of those that Windows lacks.
         folders = [folder for folder in folders if folder != "/usr/include"]
-        if all(any(os.path.isfile(os.path.join(f, name)) for f in folders) for name in _CUDA_MARKS):
-            return [*folders, *filter(os.path.isdir, (os.path.join(f, "cccl") for f in folders))]
+        if all(any(os.path.isfile(f"{f}/{name}") for f in folders) for name in toolkit["headers"]):
+            inner = (os.path.join(f, name) for f in folders for name in toolkit["subfolders"])
+            return [*folders, *filter(os.path.isdir, inner)]
     return []
 
 
@@ -97,10 +98,10 @@ class Toolchain:
         common = [*_COMMON, *(f"-idirafter{folder}" for folder in after)]
         if not cuda:
             return [*common, "-x", "c++"]
-        if not self._cuda:
-            return [*common, *_CUDA, "-D__CUDACC__", "-include", f"{self._own}/cuda_prelude.h"]
-        prelude = f"{self._own}/cuda_toolkit.h"
-        return [*common, *_CUDA, *_TOOLKIT, *_system(self._wrappers), "-include", prelude]
+        setup = table("clang")["with-toolkit" if self._cuda else "without-toolkit"]
+        macros = [f"-D{name}" for name in setup["macros"]]
+        wrappers = _system(self._wrappers) if self._cuda else []
+        return [*common, *_CUDA, *macros, *wrappers, "-include", f"{self._own}/{setup['prelude']}"]
 
     def linux(self, standard: int, cuda: bool) -> list[str]:
         return [*self._language(cuda), *self._linux, f"-std=gnu++{standard:02}"]
