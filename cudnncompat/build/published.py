@@ -2,11 +2,12 @@
 
 import posixpath
 from fnmatch import fnmatchcase
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, filterfalse, takewhile
 
 from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call, Records
 from cudnncompat.memo import memoized
+from cudnncompat.project import mentions
 from cudnncompat.project.paths import (
     display,
     extension,
@@ -20,6 +21,7 @@ from cudnncompat.project.project import Project
 
 _HEADER_KEYWORDS = ("FILES", "PUBLIC_HEADER", "PRIVATE_HEADER")
 _AFTER_FILES = ("DESTINATION", "TYPE")
+_INSTALL_MARKS = (b"install", b"prefix", b"destdir")
 
 
 @memoized
@@ -61,7 +63,25 @@ def why_built_alone(project: Project, path: str) -> str | None:
 
 
 def _is_installed(project: Project, path: str) -> bool:
-    return any(fnmatchcase(path, pattern) for pattern in _installed(project.original))
+    project = project.original
+    if any(fnmatchcase(path, pattern) for pattern in _installed(project)):
+        return True
+    lines = _installing_lines(project)
+    return bool(lines) and any(each[:2] in lines for each in mentions.of_file(project, path))
+
+
+@memoized
+def _installing_lines(project: Project) -> set[tuple[str, int]]:
+    """Return the lines of other build files than CMake's that may name a header to install."""
+    found = set()
+    for path in filterfalse(is_cmake, project.build_files):
+        data = project.data(path).lower()
+        # Meson's list may be made on any line.
+        is_anywhere = b"install_headers" in data
+        for number, line in enumerate(data.split(b"\n"), 1):
+            if is_anywhere or (b"include" in line and any(m in line for m in _INSTALL_MARKS)):
+                found.add((path, number))
+    return found
 
 
 @memoized

@@ -7,6 +7,7 @@ from glob import escape, glob
 from importlib.util import find_spec
 
 from cudnncompat.errors import UsageError
+from cudnncompat.packs.loader import builtin as builtin_pack
 from cudnncompat.packs.table import data_path
 from cudnncompat.windows.compilers import table
 
@@ -39,7 +40,7 @@ def cuda_folders() -> list[str]:
     """The include folders of a CUDA toolkit, or else those of NVIDIA's wheels."""
     toolkit = table("clang")["toolkit"]
     compiler = shutil.which(toolkit["compiler"])
-    homes = [os.environ.get(name) for name in toolkit["variables"]]
+    homes = [os.environ.get(name) for name in builtin_pack(toolkit["pack"]).install.variables]
     homes.append(compiler and os.path.dirname(os.path.dirname(os.path.realpath(compiler))))
     homes += toolkit["homes"]
     patterns = [
