@@ -209,12 +209,17 @@ class CppFile:
             if inner and not name.classes_inside(inner[0]):
                 return _declared(inner, ())
         meaning = _meaning(self._reader(name), name)
-        if meaning.kind != "outside" or name.is_member:
+        if meaning.kind != "outside":
             return meaning
-        path, word = name.home.layout.path, parts[-1][0]
+        # A member is the project's if its class is.
+        word = meaning.names[0].split("::")[-2] if name.is_member else parts[-1][0]
         if may_be_declared_unseen(self._reader(name).lookup.unit, name, word):
             return meaning._replace(kind="unknown")
-        # A header may rely on what its includers have declared before it.
+        return meaning if name.is_member else self._in_includers(name, word, meaning)
+
+    def _in_includers(self, name: Location, word: str, meaning: Meaning) -> Meaning:
+        """Return the `meaning` of a name in a header, unless its includers declare it first."""
+        path = name.home.layout.path
         others = self.index.compiled_with(path) - self.index.closure(path)
         layouts = map(self.index.layout, self.index.mentioning(word.encode("latin-1"), others))
         declaring = [each.path for each in layouts if each and self.index.declarations(each, word)]
