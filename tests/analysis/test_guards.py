@@ -41,6 +41,9 @@ OTHERS = [
     "int error = Slow(); return error;",
     "Slow(); if (n) throw Old();",
     "Slow();\n#ifdef STRICT\nabort();\n#endif",
+    'SKIP("needs cuDNN 7"); return 0;',
+    "LogUnsupported(n); return false;",
+    "Later([] {\n#if A\nabort();\n#else\nexit(1);\n#endif\n});",
     "Later([] { abort(); });",
     "/* too old */ return 0;",
 ]

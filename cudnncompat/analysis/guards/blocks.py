@@ -7,7 +7,6 @@ from itertools import pairwise
 from cudnncompat.analysis.guards.failures import asserts, complains, fails, names_failure, words_of
 from cudnncompat.cpp.arguments import enclosing_calls
 from cudnncompat.cpp.bodies import function_name_at, parse_block, parse_span
-from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.scopes import Location, name_parts
 from cudnncompat.cpp.statements import (
@@ -47,8 +46,7 @@ def stops(
     A further test in them is about versions if it has one of the `versioned` names.
     """
     code = b" ".join(tree.code[start:end].split())
-    names = words_in(code) | hidden_names(project.macros, code) if len(code) < _LONGEST else ()
-    if not any(map(_may_stop, names)):
+    if len(code) > _LONGEST or not _may_stop(project, code, 0):
         return Stopping.NO
     if not (body := parse_block(tree.data[start:end], project.macros)):
         return Stopping.NO
@@ -61,7 +59,8 @@ def stops(
     if any(fails(name) or _macro_stops(project, name, 0) for name in masked):
         return Stopping.YES
     own = [statement for statement in block if not inner.arm_at(statement.start)]
-    chains = [chain for chain in inner.chains if not chain.opener.arm]
+    outermost = (chain for chain in inner.chains if not chain.opener.arm)
+    chains = [c for c in outermost if not any(s.start < c.opener.start < s.end for s in block)]
     is_alone = not own and len(chains) == 1
     found = [_of_chain(project, inner, chain, is_alone, versioned) for chain in chains]
     if len(block) == 1 and _status(block[0]) > 0 and function_name_at(tree, start) == "main":
@@ -110,8 +109,18 @@ def _nonempty(block: Sequence[Location]) -> list[Location]:
     return [statement for statement in block if statement.text != ";"]
 
 
-def _may_stop(name: str) -> bool:
-    return name in ("return", "goto") or asserts(name) or "supported" in name.lower()
+def _may_stop(project: Project, code: bytes, depth: int) -> bool:
+    """Whether some code has the words for a stop, and so is worth a parse."""
+    names, text = words_in(code), b"".join(code.split())
+    if any(fails(name) or "assert" in name.lower() for name in names):
+        return True
+    if any(mark in text for mark in (b"(false", b"(0", b'(!"')) and any(map(asserts, names)):
+        return True
+    if b"return" in text or b"goto" in text or b"upported" in text:
+        values = (rest.lstrip(b"(-")[:1] for rest in text.split(b"return")[1:])
+        if b'"' in text or any(map(names_failure, names)) or any(b"1" <= v <= b"9" for v in values):
+            return True
+    return any(_macro_stops(project, name, depth) for name in names if name in project.macros)
 
 
 def _of_chain(
@@ -131,7 +140,10 @@ def _further(arms: Sequence[Stopping], counts: bool) -> Stopping:
 def _of_block(
     project: Project, block: Sequence[Location], versioned: frozenset[str], depth: int
 ) -> Stopping:
-    if not block or depth > _MAX_DEPTH:
+    # A unit test that is skipped on an old version stops nothing.
+    calls = (callee_name(call) for statement in block for call in statement.children[:1])
+    words = (word for name in calls for word in words_of(name))
+    if not block or depth > _MAX_DEPTH or "skip" in words:
         return Stopping.NO
     found = [_refusal(block)]
     for statement in block:
@@ -169,7 +181,9 @@ def _of_call(project: Project, call: Location, is_alone: bool, depth: int) -> St
 @memoized
 def _macro_stops(project: Project, name: str, depth: int) -> bool:
     """Whether one of the project's macros has a definition that is sure to stop."""
-    if not any(map(_may_stop, hidden_names(project.macros, name.encode("latin-1")))):
+    bodies = (site.definition.body for site in project.macros.sites(name) if site.definition)
+    codes = (" ".join(body).encode("latin-1") for body in bodies if depth < _MAX_DEPTH)
+    if not any(_may_stop(project, code, depth + 1) for code in codes):
         return False
     for path in dict.fromkeys(site.path for site in project.macros.sites(name)):
         index = cpp_file(project, path).index
@@ -203,7 +217,8 @@ def _refusal(block: Sequence[Location]) -> Stopping:
     has_told = earlier and all('"' in statement.text for statement in earlier)
     if has_told and (_status(last) or text in ("false", "nullptr", "NULL")):
         return Stopping.YES
-    if complains(_said(block if '"' in text else [] if "(" in text else earlier)):
+    said = _said(block if '"' in text else [] if "(" in text else earlier)
+    if '"' in said and complains(said):
         return Stopping.YES
     return Stopping.MAYBE if _status(last) < 0 and not earlier else Stopping.NO
 

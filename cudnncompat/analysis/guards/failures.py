@@ -1,6 +1,7 @@
 """The words by which code stops or complains, in every language. A test that leads there stays."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _STOPS = {
@@ -25,11 +26,13 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+@lru_cache(maxsize=4096)
 def asserts(name: str) -> bool:
     """Whether a call fails depending on a condition that it is given."""
     return "assert" in name.lower() or not _CHECKS.isdisjoint(words_of(name)) or fails(name)
 
 
+@lru_cache(maxsize=4096)
 def fails(name: str) -> bool:
     """Whether a call is, by its name, one that never returns. So is a macro such as `MY_ERROR`."""
     words = set(words_of(name))

@@ -92,7 +92,9 @@ def _version_arms(tree: Tree, versioned: frozenset[str]) -> Iterator[Arm]:
 def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> bool:
     """Whether a branch stops, and has no code beside it or rejects just the dropped versions."""
     start, end = arm.directive.end, arm.closer.start
-    if not file_model.tree.code[start:end].strip():
+    code = file_model.tree.code[start:end]
+    # Beside other code, an error that is returned without a word is a feature's.
+    if not code.strip() or (not is_alone and b"return" in code and b'"' not in code):
         return False
     from cudnncompat.analysis.guards.blocks import Stopping, stops
 
@@ -101,7 +103,8 @@ def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> bool:
     if not found or (is_alone and found is Stopping.YES):
         return bool(found)
     names, space = arm.chain.names - {"defined"}, file_model.space
-    for header in model.headers_in(names) if names <= model.versioned else ():
+    is_floor = names <= model.versioned and (not is_alone or "==" not in arm.directive.condition)
+    for header in model.headers_in(names) if is_floor else ():
         library = header.library
         real = file_model.real(header, arm.chain.opener.start)
         taking = library.releases_in(space.and_(file_model.reach(arm), real))
