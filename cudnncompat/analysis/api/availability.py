@@ -59,7 +59,7 @@ class Availability:
             return
         yield from self._includes(path, tree)
         for start, word in self._candidates(tree.code, 0, len(tree.code)):
-            if word in self.target.risky_words and (
+            if self._may_matter(path, start, word) and (
                 found := self.lookup.mention(path, start, word)
             ):
                 yield from self._judged(path, start, found, TRUE, *found.span)
@@ -73,6 +73,16 @@ class Availability:
         macros = filter(self.carries, words & self.sources.macros.names())
         wanted = {*macros, *words & self.target.risky_words}
         return sorted((at, word) for word in wanted for at in find_word(code, word, start, end))
+
+    def _may_matter(self, path: str, start: int, word: str) -> bool:
+        """Whether a build that compiles a word may refuse it. Guarded code then needs no parse."""
+        names = self.target.risky.intersection(self.lookup.candidates(path, start, word))
+        if not names or self.target.deprecation:
+            return bool(names)
+        forms = self.target.forms(*sorted(names))
+        refusing = (b for form in forms for b in self.releases.refusing((form,), forms).values())
+        builds = self.reach.at(path, start, Certainty.LIKELY)
+        return bool(self.space.and_(builds, self.space.any(refusing)))
 
     def _is_expanded(self, tree: Tree, start: int, word: str) -> bool:
         """Whether a word is a macro that may bring a risky name, and is not quoted or dropped."""

@@ -106,7 +106,7 @@ class Lookup:
         project, end = self._sources.project, start + len(word)
         tree = project.tree(path)
         lead = before(with_macros(tree), start)
-        names = list(self._candidates(path, word, lead, next_byte(with_macros(tree), end)))
+        names = list(self.candidates(path, start, word))
         if not names or not fate_of(tree, start, end, project.macros).may_be_compiled:
             return None
         cpp = self.cpp(path)
@@ -120,8 +120,10 @@ class Lookup:
         found = self._member(loc, word, names) if is_member else self._name(loc, word, names)
         return found and self._with_call(found)
 
-    def _candidates(self, path: str, word: str, lead: bytes, follows: bytes) -> Iterator[str]:
+    def candidates(self, path: str, start: int, word: str) -> Iterator[str]:
         """Yield the names that a word could be, by the text beside it. This spares most parses."""
+        code = with_macros(self._sources.project.tree(path))
+        lead, follows = before(code, start), next_byte(code, start + len(word))
         for name in self._target.by_word.get(word, ()):
             kind = self._kinds[name]
             if kind in MEMBERS:
@@ -172,6 +174,11 @@ class Lookup:
             return None if is_comparison else self._found([word], loc, word, True, whole.start)
         if names == [word]:
             return None
+        # Other libraries have a namespace with the name of the toolkit.
+        is_marked = parts[0] not in (word, self._target.api.pack.name)
+        if is_marked and spelled in names and spelled not in self._target.api.fixes.rewrites:
+            # Only a fix needs proof, for which all the included headers must be read.
+            return self._found([spelled], loc, word, False, whole.start)
         cpp = self.cpp(loc.path)
         meaning = cpp.resolve(loc)
         # A port may make the library's namespace an alias of its own, in some builds.
@@ -179,8 +186,6 @@ class Lookup:
         meant = [name.removeprefix("::") for name in meaning.names]
         possible = (*meant, spelled) if is_outside else meant
         name = next((name for name in possible if name in names), "")
-        # Other libraries have a namespace with the name of the toolkit.
-        is_marked = parts[0] not in (word, self._target.api.pack.name)
         if not name or not (is_marked or self.sees_library(loc.path)):
             return None
         is_certain = name in meant
