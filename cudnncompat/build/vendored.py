@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from cudnncompat.build.defaults import defaults
 from cudnncompat.build.signs import build_scripts
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack
@@ -88,7 +89,7 @@ def _own_copies(project: Project, packs: Sequence[Pack]) -> dict[str, str]:
 
 def _is_copy(folder: str, names: tuple[str, ...]) -> bool:
     """Such as `third_party/cub` or `_deps/cccl-src/thrust`. A toolkit has `include/cccl`."""
-    parts = folder.lower().removesuffix("/include/cccl").split("/")[-2:]
+    parts = folder.lower().removesuffix(defaults()["toolkit"]["bundled"]).split("/")[-2:]
     return any(word in names for part in parts for word in re.split(r"[-_.]", part))
 
 
