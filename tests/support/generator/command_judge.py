@@ -35,7 +35,7 @@ def write(folder, files):
 def printed(scratch, variant):
     """For each command, its exit status and the words that it prints."""
     folder = write(scratch / f"{variant.project.seed}-{variant.stage}", variant.files)
-    system = str(write(scratch / "system", SYSTEM))
+    system = str(write(scratch / "stand-ins", SYSTEM))
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests/cases/stubs")}
     results = []
     for command in variant.project.commands:
