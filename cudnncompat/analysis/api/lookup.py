@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from cudnncompat.analysis.api import calls
@@ -21,6 +22,7 @@ from cudnncompat.project.paths import extension
 # A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
 _ACCESS = (b".", b"->")
+_IN_SCOPES = f"{ascii_letters}{digits}_:".encode()
 
 
 class Mention(NamedTuple):
@@ -113,7 +115,7 @@ class Lookup:
         loc, layout = cpp.at(start, end), cpp.index.layout(path)
         if not loc or loc.text != word:
             # The parser does not see a macro that stands alone, nor code with unmatched braces.
-            if not layout or lead.endswith(b"::"):
+            if not layout:
                 return None
             loc = Location(layout, start)
         is_member = lead.endswith(_ACCESS)
@@ -156,19 +158,18 @@ class Lookup:
 
     def _name(self, loc: Location, word: str, names: list[str]) -> Mention | None:
         """Match a name that does not follow `.` or `->`."""
-        if not loc.node:
-            return self._found([word], loc, word, False) if word in names else None
         whole = loc.qualified
+        if not whole.node or (whole.node.has_error and whole.start < loc.start):
+            # As in `PREFIX cub::Max`, where a macro that we cannot see may add a namespace.
+            lead = with_macros(loc.layout.tree)[max(loc.start - 200, 0) : loc.start]
+            scope = lead[len(lead.rstrip(_IN_SCOPES)) :].decode()
+            name, start = (scope + word).removeprefix("::"), loc.start - len(scope)
+            return self._found([name], loc, word, False, start) if name in names else None
         parts = [part for part, _ in name_parts(whole, loc)]
         spelled, holder = "::".join(filter(None, parts)), loc.parent.kind if loc.parent else ""
         # `struct Name` declares the name, if no header has.
         if holder in (*CLASSES, "enum_specifier") or _is_declared_nearby(loc, parts):
             return None
-        if whole.node and whole.node.has_error and len(parts) > 1:
-            # As in `PREFIX cub::Max`, where a macro that we cannot see may add a namespace.
-            tail = whole.text[: loc.end - whole.start].split()[-1]
-            start = loc.end - len(tail)
-            return self._found([tail], loc, word, False, start) if tail in names else None
         if spelled == word and word in names:
             is_comparison = self._kinds[word] == "template" and holder != "template_type"
             return None if is_comparison else self._found([word], loc, word, True, whole.start)

@@ -65,11 +65,11 @@ class Ownership:
         """
         cpp = cpp_file(self._sources.project, path)
         layout, found = cpp.index.layout(path), []
-        for start in find_word(layout.code, word) if layout else ():
+        for start in find_word(layout.tree.code, word) if layout else ():
             assert layout
             end, statement = start + len(word), layout.statement_at(start)
             is_in_function = statement and statement.is_function and layout.in_braces(start)
-            if is_in_function and next_byte(layout.code, end) != b"=":
+            if is_in_function and next_byte(layout.tree.code, end) != b"=":
                 continue
             loc = cpp.at(start, end)
             if not loc or not (holder := loc.parent):
