@@ -80,6 +80,8 @@ def is_declared_at(code: bytes, start: int, end: int) -> bool:
     word, lead, follows = word_before(code, start), before(code, start), next_byte(code, end)
     if lead.endswith(b"::"):
         return follows == b";" and bool(re.search(rb"\busing\s[\w\s:]*$", lead))
+    if lead.endswith(b"*") and b"".join(code[end : end + 40].split()).startswith(b")("):
+        return True  # A pointer to a function, perhaps with a calling convention: `(CDECL *f)()`.
     typed = word not in _NOT_TYPES if word else bool(_POINTER_OR_TEMPLATE.search(lead[-100:]))
     if word and follows in b",)":
         return typed and word not in (b"unsigned", b"signed", b"typename")

@@ -3,9 +3,10 @@
 from cudnncompat.analysis.api.reached import Certainty, Reach
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, last_word, owner_of
-from cudnncompat.cpp.model import cpp_file
-from cudnncompat.cpp.scopes import Declaration
-from cudnncompat.cpp.source_text import next_byte
+from cudnncompat.cpp.model import CppFile, cpp_file
+from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.source_text import is_declared_at, next_byte
+from cudnncompat.cpp.top_level import Layout
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import file_name, is_unit
@@ -59,26 +60,11 @@ class Ownership:
 
     @memoized
     def _declarations(self, path: str, word: str) -> list[Declaration]:
-        """Return a file's declarations of a word outside functions, and its assignments to it.
-
-        A name that is assigned to is a variable, even if a macro hides its declaration.
-        """
         cpp = cpp_file(self._sources.project, path)
-        layout, found = cpp.index.layout(path), []
-        for start in find_word(layout.tree.code, word) if layout else ():
-            assert layout
-            end, statement = start + len(word), layout.statement_at(start)
-            is_in_function = statement and statement.is_function and layout.in_braces(start)
-            if is_in_function and next_byte(layout.tree.code, end) != b"=":
-                continue
-            loc = cpp.at(start, end)
-            if not loc or not (holder := loc.parent):
-                continue
-            if holder.kind == "assignment_expression" and holder.field("left") == loc:
-                found += [] if loc.local(word) else [Declaration("variable", loc)]
-            elif (declared := loc.declaration) and not (loc.function or declared.is_parameter):
-                found += [] if declared.is_template_parameter else [declared]
-        return found
+        layout = cpp.index.layout(path)
+        starts = find_word(layout.tree.code, word) if layout else ()
+        found = (layout and _declared_at(cpp, layout, at, word) for at in starts)
+        return [declared for declared in found if declared]
 
     def replaces_library(self, path: str, offset: int) -> bool:
         """Whether a place is in a branch that maps the whole API to another platform's.
@@ -102,3 +88,23 @@ class Ownership:
         """Whether a file may be built with such a mapping, which has only the names it lists."""
         sites = {site.path for name in self._everyday for site in self._sources.macros.sites(name)}
         return any(map(self.replacing_arms, sites & self._sources.visible_from(path)))
+
+
+def _declared_at(cpp: CppFile, layout: Layout, start: int, word: str) -> Declaration | None:
+    """Return what a word declares for code outside its own function or template."""
+    code, end, statement = layout.tree.code, start + len(word), layout.statement_at(start)
+    is_in_function = statement and statement.is_function and layout.in_braces(start)
+    if is_in_function and next_byte(code, end) != b"=":
+        return None
+    loc = cpp.at(start, end) or Location(layout, start)
+    if declared := loc.declaration:
+        is_local = loc.function or declared.is_parameter or declared.is_template_parameter
+        return None if is_local else declared
+    # A name that is assigned to is a variable, even if a macro hides its declaration.
+    holder = loc.parent
+    is_assigned = holder and holder.kind == "assignment_expression" and holder.field("left") == loc
+    # Where the parser is in doubt, the text decides.
+    is_in_doubt = not loc.fragment or (loc.fragment.root.has_error and not loc.function)
+    if (is_assigned and not loc.local(word)) or (is_in_doubt and is_declared_at(code, start, end)):
+        return Declaration("variable", loc)
+    return None

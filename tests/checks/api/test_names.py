@@ -58,11 +58,27 @@ def test_a_name_that_means_something_else(project, text):
         "void f(int cudaThreadExit) {}\nint n = cudaThreadExit();@gone",
         "#if A\nint f(int) {\n#else\nint f(long n = cudaThreadExit()) {@gone\n#endif\n}",
         "void f() { cudaThreadExit(); }}@gone",
+        "void f() { cub::Max op; }}@gone",
         '#include "nvToolsExtCuda.h"@gone',
     ],
 )
 def test_a_name_that_nothing_hides(project, text):
     check(project, text, CUDA_13)
+
+
+@pytest.mark.parametrize(
+    "shim",
+    [
+        "cudaError_t CUDARTAPI cudaThreadExit(void);",
+        'extern "C" cudaError_t (CUDAAPI *cudaThreadExit)(void);',
+        "EXPORT static inline cudaError_t\ncudaThreadExit() { return 0; }",
+        "OPEN\ninline int cudaThreadExit() { return 0; }\n}",
+        "namespace shim { int cudaThreadExit(); }\nusing shim::cudaThreadExit;",
+        "#if A\nint cudaThreadExit(int) {\n#else\nint cudaThreadExit() {\n#endif\n}",
+    ],
+)
+def test_a_shim_counts_though_macros_hide_its_syntax(project, shim):
+    check(project, {"shim.h": shim, "a.cc": '#include "shim.h"\nint n = cudaThreadExit();'})
 
 
 def test_a_header_can_open_the_namespace(project):
