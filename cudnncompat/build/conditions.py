@@ -123,9 +123,16 @@ def atoms(condition: Condition) -> list[Atom]:
     return list(dict.fromkeys(filter(None, seen.values())))
 
 
-def assuming(condition: Condition, truth: Callable[[Atom], bool | None]) -> Condition:
-    """What is left of a condition, given the truth of some atoms."""
-    done: dict[Condition, Condition] = {}
+def assuming(
+    condition: Condition,
+    truth: Callable[[Atom], bool | None],
+    done: dict[Condition, Condition] | None = None,
+) -> Condition:
+    """Return what is left of a condition, given the truth of some atoms.
+
+    `done` keeps the results for later calls with the same `truth`.
+    """
+    done = {} if done is None else done
     for term in bottom_up(condition, done):
         operands = tuple(done[operand] for operand in term.operands)
         if term.atom:

@@ -6,6 +6,7 @@ from importlib import import_module
 from cudnncompat.build.conditions import atoms
 from cudnncompat.build.options import FORCED_FLAGS, values_of
 from cudnncompat.build.records import Records
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import located
 from cudnncompat.memo import memoized
@@ -91,6 +92,10 @@ class Build:
     @cached_property
     def forced_includes(self) -> set[str]:
         """The headers that some build puts before a source, precompiled headers among them."""
+        signs = (b"-include", b"/FI", b"ForcedInclude", b"precompile_h", b"PRECOMPILE_H")
+        texts = map(self.project.data, build_scripts(self.project))
+        if not (self.project.commands or any(sign in text for text in texts for sign in signs)):
+            return set()
         ways = (
             way for one in self.systems for path in one.sources for way in one.compilations(path)
         )

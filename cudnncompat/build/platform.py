@@ -5,15 +5,14 @@ from enum import IntEnum
 from functools import cached_property
 
 from cudnncompat.build.conditions import (
-    ALWAYS,
     NEVER,
     Atom,
     Condition,
     and_,
     assuming,
+    atom,
     atoms,
     compare,
-    evaluate,
     given,
     implied,
     not_,
@@ -23,10 +22,13 @@ from cudnncompat.build.conditions import (
 from cudnncompat.build.defaults import defaults, is_like
 from cudnncompat.build.records import Call, Directory
 from cudnncompat.build.system import BuildSystem, Compilation
+from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import inside, parent
 
+_MAX_TESTS = 6
+_Tests = set[tuple[str, ...]]
 _Facts = dict[tuple[str, ...], bool]
 
 
@@ -51,27 +53,39 @@ class Platform:
     ) -> None:
         self.system = system
         self._turned_off = turned_off
+        self._assumed: dict[Condition, Condition] = {}
+        self._usual: dict[Condition, Condition] = {}
         self._truth = given(variables_of(name))
 
-    @memoized
     def may_hold(self, condition: Condition) -> bool:
-        return evaluate(condition, self._truth) is not False
+        return self._here(condition) is not NEVER
+
+    def _here(self, condition: Condition) -> Condition:
+        return assuming(condition, self._truth, self._assumed)
 
     def compiles(self, path: str) -> Built | None:
         """Say whether a source is compiled. None if the build files are not seen to name it."""
         found = self.system.compilations(path) if self.system.records.is_complete else []
         return max(map(self.status, found), default=None)
 
+    @memoized
     def flags(self, path: str) -> list[str] | None:
         """Return the options that a source may get here; None unless all its targets are known."""
         records = self.system.records
         found = [way for way in self.system.compilations(path) if self.may_hold(way.condition)]
         if not (found and records.is_complete and all(way.target for way in found)):
             return None
-        # A target that was not seen to be made has a computed name, which may be any.
-        unplaced = (target for target in records.targets.values() if not target.directory)
-        lists = (*(way.flags for way in found), *(t.flags + t.interface for t in unplaced))
-        return [item.text for items in lists for item in items if self.may_hold(item.condition)]
+        lists = (*(way.flags for way in found), self._unplaced)
+        pairs = dict.fromkeys(item[:2] for items in lists for item in items)
+        return list(dict.fromkeys(text for text, where in pairs if self.may_hold(where)))
+
+    @cached_property
+    def _unplaced(self) -> list[Item]:
+        """The options of targets that were not seen to be made. A computed name may be any."""
+        targets = (
+            target for target in self.system.records.targets.values() if not target.directory
+        )
+        return [item for target in targets for item in (*target.flags, *target.interface)]
 
     def status(self, compilation: Compilation) -> Built:
         path, condition, _, target, directory, *_ = compilation
@@ -85,29 +99,33 @@ class Platform:
     def _status(
         self, condition: Condition, directory: Directory | None, is_asked_for: bool
     ) -> Built:
-        condition = assuming(condition, self._truth)
-        survival, facts = self._survival(tuple(directory.stops if directory else ()))
-        is_involved = any(test[:3] in self._stopping(survival) for test in atoms(condition))
-        if _propagated(and_(condition, survival if is_involved else ALWAYS), facts) is None:
+        condition = self._here(condition)
+        demands, facts = self._demands(tuple(directory.stops if directory else ()))
+        tests = {test[:3] for test in atoms(condition)} if demands else set()
+        if relevant := [demand for demand, own in demands.items() if own & tests]:
+            condition = assuming(condition, lambda test: facts.get(test[:3]))
+            plain = [
+                atom(*test) if holds else not_(atom(*test))
+                for test, holds in implied(condition).items()
+            ]
+            condition = NEVER if _propagated(and_(*plain, *relevant), facts) is None else condition
+        if condition is NEVER:
             return Built.NO
-        usual = evaluate(condition, lambda test: facts.get(test[:3], self._by_default(test)))
-        return Built.YES if is_asked_for and usual is not False else Built.IN_DOUBT
+        is_usual = assuming(condition, self._by_default, self._usual) is not NEVER
+        return Built.YES if is_asked_for and is_usual else Built.IN_DOUBT
 
     @memoized
-    def _stopping(self, survival: Condition) -> set[tuple[str, ...]]:
-        return {test[:3] for test in atoms(survival)}
-
-    @memoized
-    def _survival(self, stops: tuple[Condition, ...]) -> tuple[Condition, _Facts]:
-        """Return where no fatal error ends the build, and what follows from that.
+    def _demands(self, stops: tuple[Condition, ...]) -> tuple[dict[Condition, _Tests], _Facts]:
+        """Return what must hold to get past each simple fatal error, and what follows from all.
 
         An error that every build on this platform meets is left out. Whoever asks about the
         platform means to port the project, or else the model has misread the test.
         """
-        passes = (assuming(not_(stop), self._truth) for stop in stops)
-        survival = and_(*(condition for condition in passes if condition is not NEVER))
-        facts = _propagated(survival, {})
-        return (ALWAYS, {}) if facts is None else (survival, facts)
+        passes = (self._here(not_(stop)) for stop in stops)
+        tests = {demand: {test[:3] for test in atoms(demand)} for demand in passes}
+        simple = {demand: own for demand, own in tests.items() if 0 < len(own) <= _MAX_TESTS}
+        facts = _propagated(and_(*simple), {})
+        return ({}, {}) if facts is None else (simple, facts)
 
     @memoized
     def enters(self, folder: str) -> Built:

@@ -151,7 +151,8 @@ def may_be_on_include_path(project: Project, folder: str) -> bool:
         return True
     name = file_name(folder)
     lines = [*commands_with(project, build_scripts(project), name)]
-    lines += ([flag.strip("'")] for one in build_of(project).systems for flag in one.all_flags(""))
+    systems = build_of(project).systems if lines or folder == project.root else ()
+    lines += ([flag.strip("'")] for system in systems for flag in system.all_flags(""))
     searched = (path for words in lines for path in values_of(words, FOLDER_FLAGS))
     return any(file_name(path.rstrip("/")) == name for path in searched)
 

@@ -86,6 +86,7 @@ class BuildSystem:
         self.name = name
         self.project = project
         self.records = records
+        self._narrowed: dict[str, dict[Condition, Condition]] = defaultdict(dict)
 
     @cached_property
     def _uses(self) -> dict[str, list[Use]]:
@@ -122,6 +123,10 @@ class BuildSystem:
 
         `guesses` adds, for a file that nothing names, each source such as `${name}.cc`.
         """
+        return self._compilations(path, guesses)
+
+    @memoized
+    def _compilations(self, path: str, guesses: bool) -> list[Compilation]:
         uses = [(use, True) for use in self._uses.get(path, ())]
         may_guess = guesses and not uses
         for name in (file_name(path), ""):
@@ -158,7 +163,10 @@ class BuildSystem:
         """Return the options in their order, such as `-DX=1`, `-I/src` and `cxx_std_17`."""
         path, _, language, target, directory, *_ = compilation
         own = [item for key in _FLAG_PROPERTIES for item in self._property(directory, path, key)]
-        return [*(self.target_flags(target, language) if target else ()), *_words(own, language)]
+        return [
+            *(self.target_flags(target, language) if target else ()),
+            *_words(own, language, self._narrowed[language]),
+        ]
 
     @memoized
     def target_flags(self, target: Target, language: str) -> list[Item]:
@@ -189,7 +197,7 @@ class BuildSystem:
             if other := self.records.targets.get(name):
                 stated = (other.properties.get("INTERFACE_" + key, ()) for key in _FLAG_PROPERTIES)
                 items += under(where, chain(other.interface, *stated))
-        return _words(items, language)
+        return _words(items, language, self._narrowed[language])
 
     @memoized
     def linked(self, target: Target) -> dict[str, Condition]:
@@ -265,10 +273,12 @@ def _is_above(directory: Directory | None, path: str) -> bool:
     return bool(directory and path.startswith(directory.folder + "/"))
 
 
-def _words(items: list[Item], language: str) -> list[Item]:
+def _words(items: list[Item], language: str, narrowed: dict[Condition, Condition]) -> list[Item]:
     """Split options into words, less those for other languages. `-D X` becomes `-DX`."""
     known = given({LANGUAGE: language})
-    narrowed = {where: assuming(where, known) for where in {item.condition for item in items}}
+    for item in items:
+        if item.condition not in narrowed:
+            assuming(item.condition, known, narrowed)
     words: list[Item] = []
     for text, where, origins in items:
         try:

@@ -45,7 +45,7 @@ def test_a_cuda_source_that_is_compiled_as_cpp(build, name, text, expected):
     ("name", "text", "expected"),
     [
         ("CMakeLists.txt", "set(own shim)\ninclude_directories(${own})", True),
-        ("shim/CMakeLists.txt", "target_include_directories(t PUBLIC .)", True),
+        ("shim/CMakeLists.txt", "project(shim)\ntarget_include_directories(t PUBLIC .)", True),
         ("CMakeLists.txt", "include_directories(shim/deep) # shim", False),
         ("build.sh", "g++ -isystem ../shim/ a.cc", True),
     ],

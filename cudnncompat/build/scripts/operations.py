@@ -7,6 +7,7 @@ A dictionary is a list whose items are present only where a lookup has their key
 import ast
 import posixpath
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -42,6 +43,7 @@ _ON_TEXT: dict[str, Callable[..., object]] = {
 }
 
 
+@lru_cache(maxsize=4096)
 def symbol(name: str) -> Value:
     """Return what a name from outside stands for, such as `sys.platform`."""
     name = "".join(c for c in name[:_MAX_NAME] if c.isalnum() or c in "_.()-")

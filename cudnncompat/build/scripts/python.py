@@ -13,9 +13,10 @@ from cudnncompat.build.records import Records
 from cudnncompat.build.scripts import operations as ops
 from cudnncompat.build.scripts.evaluator import Evaluator
 from cudnncompat.build.values import Item, Origin, Value, initial, located, merged, scalar, under
-from cudnncompat.project.paths import is_python, is_unit
+from cudnncompat.project.paths import UNIT_EXTENSIONS, is_python
 from cudnncompat.project.project import Project
 
+_ENDINGS = [(end + quote).encode() for end in UNIT_EXTENSIONS for quote in "\"'"]
 # These give back what they were given, as far as a list of paths is concerned.
 _SAME = ("str", "list", "sorted", "tuple", "set", "Path", "fspath", "relpath", "as_posix", "copy")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
@@ -47,11 +48,10 @@ def read(project: Project) -> Records:
 
 
 def _kind(data: bytes) -> str:
-    """Say whether a file has a sign of a builder, or at least the name of a source."""
-    if any(sign.encode() in data for sign in defaults()["python"]["signs"]):
-        return "builds"
-    words = data.replace(b"'", b'"').split(b'"') if b".c" in data else ()
-    return "names" if any(is_unit(word.decode("latin-1")) for word in words) else ""
+    """Say whether a file names a source, and whether it also has a sign of a builder."""
+    names_one = b".c" in data and any(ending in data for ending in _ENDINGS)
+    has_sign = any(sign.encode() in data for sign in defaults()["python"]["signs"])
+    return "builds" if has_sign and (names_one or b"setup(" in data) else "names" * names_one
 
 
 class _Script(Evaluator):

@@ -9,7 +9,7 @@ from cudnncompat.build.signs import code_around
 from cudnncompat.memo import memoized
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.config import Settings
-from cudnncompat.project.paths import is_cmake, is_unit, parent
+from cudnncompat.project.paths import inside, is_cmake, is_unit, parent
 from cudnncompat.project.project import Project
 from cudnncompat.windows.build.sources import WindowsSources
 
@@ -46,8 +46,7 @@ class WindowsFlags:
         if not (self._sources.is_wanted and is_unit(unit)):
             return True
         given = [platform.flags(unit) for platform in self._sources.platforms]
-        is_placed = any(flag in word for word in self._all_flags(""))
-        if not is_placed or given.count(None) == len(given):
+        if flag not in self._all_flags("") or given.count(None) == len(given):
             return True
         return any(flag in word for words in given for word in words or ())
 
@@ -80,11 +79,14 @@ class WindowsFlags:
         if any("std" in code or "STANDARD" in code for code in self._code(unit)):
             yield (word for one in self._sources.platforms for word in one.flags(unit) or ())
             others = code_around(self._project, parent(unit)).items()
-            yield (*self._all_flags(unit), *(code for path, code in others if not is_cmake(path)))
-            yield self._all_flags("")
+            above = self._all_flags(inside(parent(unit)))
+            yield (above, *(code for path, code in others if not is_cmake(path)))
+            yield [self._all_flags("")]
 
-    def _all_flags(self, path: str) -> Iterator[str]:
-        return (word for one in self._sources.platforms for word in one.system.all_flags(path))
+    @memoized
+    def _all_flags(self, path: str) -> str:
+        systems = (platform.system for platform in self._sources.platforms)
+        return " ".join(word for system in systems for word in system.all_flags(path))
 
     def _command(self, unit: str) -> str:
         command = self.commands.get(unit)
