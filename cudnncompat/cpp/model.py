@@ -137,10 +137,14 @@ class CppFile:
 
     def type_of(self, expression: Location) -> Type | None:
         """Return the type of an expression's value. In a macro, every use of it must agree."""
-        if found := self._reader(expression).of(expression):
+        found = self._reader(expression).of(expression)
+        if not expression.is_in_macro or expression.outer:
             return found
-        places = [loc for loc in self.expansions(expression) or () if loc != expression]
-        types = {self._reader(loc).of(loc) for loc in places}
+        names = (loc for loc in expression.walk() if loc.kind == "identifier")
+        if found and all(n.local(n.text) or not is_ever_declared(self.index, n) for n in names):
+            return found
+        places = self.expansions(expression)
+        types = {self._reader(loc).of(loc) for loc in places or ()} if places != [] else {found}
         return types.pop() if len(types) == 1 else None
 
     def declared_type(self, declaration: Declaration) -> Type | None:

@@ -231,6 +231,8 @@ def test_a_library_supplies_its_types(model):
         ("#define M(a) { long x = a; g(/*?*/x); }", "long"),
         ("#define M(a) g(/*?*/a)\nvoid f(float x) { M(x); M(1.f); }", "float"),
         ("#define M(a) g(/*?*/a)\nvoid f(float x) { M(x); M(1); }", None),
+        ("int x;\n#define M g(/*?*/x)\nvoid f(float x) { M; }", "float"),
+        ("int x;\n#define M g(/*?*/x)", "int"),
         ("#define M g(/*?*/x)\nint x;\nvoid f(float x) { M; }", "float"),
     ],
 )
