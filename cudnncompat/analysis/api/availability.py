@@ -20,7 +20,7 @@ from cudnncompat.text import find_word, words_in
 
 
 class Use(NamedTuple):
-    """The bytes from `start` to `end` use `name`: as they are, or through the macro `word`.
+    """One use of `name`, at the bytes from `start` to `end`: as they are, or by the macro `word`.
 
     `builds` compile the use, and `refused` has those of them that reject it, by the cause.
     `mention` is the name as it is written, perhaps in a macro. A header has none.
@@ -37,7 +37,7 @@ class Use(NamedTuple):
 
 
 class Availability:
-    """One API in one project. With `bounded` false, the project may bring a newer copy of it."""
+    """Finds one API's refused uses. With `bounded` false, the project may bring a newer copy."""
 
     def __init__(
         self, model: FlagModel, sources: Sources, target: Target, bundled: Bundled, bounded: bool
@@ -120,7 +120,7 @@ class Availability:
             ):
                 return
         if not (mention.forms[0].kind in MEMBERS and mention.is_certain):
-            supplied = self.ownership.builds(path, mention.name, mention.is_qualified)
+            supplied = self.ownership.builds(path, mention.name, mention.is_scoped)
             builds = space.without(builds, supplied)
         word = self.sources.project.tree(path).data[start:end].decode("latin-1")
         refused = self._refused(path, at, builds, refusing)
@@ -155,7 +155,7 @@ class Availability:
     def _expanded(
         self, path: str, at: int, macro: str, outer: tuple[str, ...]
     ) -> Iterator[tuple[Mention, Formula]]:
-        """What a macro names, through the definitions that are in force at an offset of a file."""
+        """Yield what a macro names, by the definitions that are in force at an offset of a file."""
         space, reach = self.space, self.reach
         file_model = self.model.file_model(path)
         if not file_model or macro in outer or not self._may_be_refused(macro):
@@ -186,7 +186,7 @@ class Availability:
 
     @memoized
     def _may_be_refused(self, macro: str) -> bool:
-        """By any of its definitions. Finding the one in force takes far longer."""
+        """Whether any definition of a macro may be refused. Finding the one in force is slow."""
         macros = filter(self.carries, (macro, *sorted(self.sources.expansion(macro))))
         return self.target.deprecation or any(
             any(self.releases.refusing(mention.accepted, mention.forms).values())
@@ -197,7 +197,7 @@ class Availability:
 
     @memoized
     def in_body(self, path: str, directive: Directive) -> tuple[list[Mention], list[str]]:
-        """What a macro's body names, and the other macros in it that may name more."""
+        """Return what a macro's body names, and the other macros in it that may name more."""
         tree = self.sources.project.tree(path)
         parameters = Definition.of(directive, tree.data).parameters or ()
         body = body_start(tree, directive), directive.body_end

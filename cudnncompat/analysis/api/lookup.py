@@ -31,7 +31,8 @@ class Mention(NamedTuple):
     `loc` is the name's last word. It has no node if the parser could not read the code there.
     `accepted` are the forms that suit the call, or all if it is no call. `is_certain` is false if
     the name might mean something else, or an argument's type is unknown. The call may then suit
-    the forms in one item of `otherwise` instead.
+    the forms in one item of `otherwise` instead. `is_scoped` says that only a declaration in the
+    library's own namespace could stand in for the name.
     """
 
     name: str
@@ -39,7 +40,8 @@ class Mention(NamedTuple):
     span: tuple[int, int]
     forms: tuple[Form, ...]
     accepted: tuple[Form, ...]
-    is_certain: bool = True
+    is_certain: bool
+    is_scoped: bool
     otherwise: tuple[tuple[Form, ...], ...] = ()
 
     @property
@@ -50,10 +52,6 @@ class Mention(NamedTuple):
     def macro(self) -> Directive | None:
         """The `#define` whose body this is in."""
         return directive_at(self.loc.layout.tree, self.loc.start)
-
-    @property
-    def is_qualified(self) -> bool:
-        return self.span[0] < self.loc.start
 
 
 class Lookup:
@@ -195,7 +193,9 @@ class Lookup:
             opened = ["::".join(space) for space in cpp.opened(loc)] if len(parts) == 1 else []
             has_rival = any(space != "std" and not name.startswith(space) for space in opened)
             is_certain = is_certain and meaning.kind != "unknown" and not has_rival
-        return self._found([name], loc, word, is_certain, whole.start)
+        found = self._found([name], loc, word, is_certain, whole.start)
+        # A lone word that lookup finds nowhere in the project is as good as qualified.
+        return found._replace(is_scoped=True) if is_certain and word in meant else found
 
     def _member(self, loc: Location, word: str, names: list[str]) -> Mention | None:
         """Match a name after `.` or `->` by the class of what stands before it."""
@@ -228,7 +228,8 @@ class Lookup:
     ) -> Mention:
         forms = self._target.forms(*names)
         span = loc.start if start is None else start, loc.start + len(word)
-        return Mention(names[0] if len(names) == 1 else word, loc, span, forms, forms, is_certain)
+        name = names[0] if len(names) == 1 else word
+        return Mention(name, loc, span, forms, forms, is_certain, span[0] < loc.start)
 
     def _with_call(self, mention: Mention) -> Mention:
         """Keep the forms that suit the call. If none does, the call was misread: keep all."""

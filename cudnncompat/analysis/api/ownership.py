@@ -15,6 +15,8 @@ from cudnncompat.text import find_word
 
 
 class Ownership:
+    """Tells the project's own declarations and macros from those of the library or a port."""
+
     def __init__(self, sources: Sources, reach: Reach, target: Target) -> None:
         self._sources = sources
         self._reach = reach
@@ -31,10 +33,10 @@ class Ownership:
         return is_named and not is_unit(path) and any(h.is_vendored(path) for h in headers)
 
     @memoized
-    def builds(self, path: str, name: str, is_qualified: bool) -> Formula:
-        """Return those in which the project may give a file a name, in its scope if qualified."""
+    def builds(self, path: str, name: str, is_scoped: bool) -> Formula:
+        """Return those in which the project may give a file a name, in its namespace if scoped."""
         word, visible = last_word(name), self._sources.visible_from(path)
-        scope = owner_of(name) if is_qualified else ""
+        scope = owner_of(name) if is_scoped else ""
         is_template = self._target.api.table.kinds.get(name) == "template"
         places = [
             (at, macro.start) for at, macro in self._sources.definitions(word) if at in visible

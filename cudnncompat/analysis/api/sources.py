@@ -19,7 +19,6 @@ class Summary(NamedTuple):
     `includes` are without their brackets. `text` is the words and includes, each after a space.
     """
 
-    path: str
     data: bytes
     words: set[str]
     expanded: set[str]
@@ -33,20 +32,22 @@ class Summary(NamedTuple):
 
 
 class Sources:
+    """Answers questions about words, macros and includes. Nothing here is parsed."""
+
     def __init__(self, project: Project) -> None:
         self.project = project
         self.graph = project.graph
         self.macros = project.macros
 
     def summary(self, path: str, parsed: bool = False) -> Summary:
-        """`parsed` leaves out all comments and literals, and not only a licence at the top."""
+        """Return a file's words. With `parsed`, those of comments and literals are left out."""
         tree = self.project.readable_tree(path) if parsed else None
         data = tree.without_text if tree else self.project.data(path)
         words = words_in(data) if tree else self.project.words(path)
         expanded = set[str]().union(*map(self.expansion, self.macros.names() & words))
         words = words | expanded
         includes = [spelling[1:] for spelling in self.graph.spellings.get(path, ())]
-        return Summary(path, data, words, expanded, " ".join(("", *words, *includes)), includes)
+        return Summary(data, words, expanded, " ".join(("", *words, *includes)), includes)
 
     @memoized
     def expansion(self, macro: str) -> frozenset[str]:

@@ -46,6 +46,7 @@ def test_a_name_that_means_something_else(project, text):
     "text",
     [
         OPEN + "template <class Sum> void f();\nauto op = Sum();@gone",
+        OPEN + "namespace mine { struct Max {}; }\nstruct A { int Max(); };\nMax op;@gone",
         OPEN + "void f() { int Max; }\nauto op = Max();@gone",
         CUB + "void f() { using namespace cub; { Max op; } }@gone",
         CUB + "namespace a { using namespace cub; }\nnamespace a { Max op; }@gone",
