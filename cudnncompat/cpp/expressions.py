@@ -9,7 +9,7 @@ from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Declaration, Location, name_parts
 from cudnncompat.cpp.source_text import before, next_byte, word_before
 from cudnncompat.cpp.statements import callee_name, has_error, spelling
-from cudnncompat.cpp.type import BOOL, SOME_INTEGER, Type, of_literal
+from cudnncompat.cpp.type import BOOL, SOME_INTEGER, Type, builtin, of_literal
 from cudnncompat.cpp.variables import variable_at
 from cudnncompat.preprocessor.tokens import Words, texts
 from cudnncompat.text import words_in
@@ -88,7 +88,9 @@ def cast_of(cpp: CppFile, loc: Location) -> tuple[Type | None, Location] | None:
         target, operand = given[0] if given else None, loc.arguments[0]
     elif loc.kind != "cast_expression":
         return None
-    return (cpp.written_type(target), operand) if target and operand else None
+    return (
+        (builtin(target.text) or cpp.written_type(target), operand) if target and operand else None
+    )
 
 
 def is_scalar(type_: Type | None) -> bool:

@@ -9,7 +9,7 @@ from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces, with_pragmas
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.qualifiers import signature, written_on
 from cudnncompat.cpp.scopes import Declaration, Location
-from cudnncompat.cpp.source_text import is_declared_at
+from cudnncompat.cpp.source_text import is_declared_at, next_byte
 from cudnncompat.cpp.statements import directives_in, has_error, statement_start
 from cudnncompat.cpp.type import builtin
 from cudnncompat.memo import memoized
@@ -125,7 +125,8 @@ def private(cpp: CppFile, name: str) -> Private | None:
     uses = [at for at in places if not any(start <= at < end for start, end in spans)]
     # Without a definition, what looks like a prototype may be `static Registrar r(x);`.
     stands_alone &= is_unit(cpp.path) and (bool(bodies) or found[0].kind != "function")
-    is_hidden = any(is_declared_at(code, at, at + len(name)) for at in uses)
+    likely = (cpp.at(at) for at in uses if is_declared_at(code, at, at + len(name)))
+    is_hidden = any(loc and loc.declaration for loc in likely)
     is_overloaded = is_hidden or len(bodies) > len(set(bodies))
     whole = Private(found, spans, uses, stands_alone, is_overloaded, is_constant)
     return whole if is_private else None
@@ -179,6 +180,20 @@ def may_be_found_by_argument(cpp: CppFile, found: Private) -> bool:
     functions = (each for each in found.declarations if each.kind == "function")
     types = (type_ for each in functions for type_ in cpp.parameter_types(each))
     return any(part.origin in ("project", "unknown") for type_ in types for part in type_.walk())
+
+
+def may_be_field(cpp: CppFile, name: str) -> bool:
+    """Whether a class of a file, or of a header that it names, seems to declare a variable."""
+    index, word = cpp.index, name.encode("latin-1")
+    paths = (cpp.path, *index.graph.includes.get(cpp.path, ()))
+    for layout in filter(None, (index.layout(path) for path in paths if word in index.data(path))):
+        for at in find_word(layout.code, word):
+            statement, end = layout.statement_at(at), at + len(word)
+            in_class = statement and not statement.is_function and layout.in_braces(at)
+            is_value = in_class and next_byte(layout.code, end) in b";={["
+            if is_value and is_declared_at(layout.code, at, end):
+                return True
+    return False
 
 
 def is_private_field(cpp: CppFile, name: Location) -> bool:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from cudnncompat.cpp.bodies import outermost_body
 from cudnncompat.cpp.macro_effects import with_pragmas
+from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Declaration, Fragment, Location
 from cudnncompat.cpp.statements import callee_name, has_error, is_built_with
-from cudnncompat.cpp.type import builtin
+from cudnncompat.cpp.type import Type, builtin
 from cudnncompat.memo import memoized
 from cudnncompat.text import find_word
 
@@ -68,6 +69,12 @@ class Variable:
     def is_const(self) -> bool:
         words = (part.text for part in self.statement.children if part.kind == "type_qualifier")
         return "pointer" not in self.shape and not {"const", "constexpr"}.isdisjoint(words)
+
+    def type_in(self, cpp: CppFile) -> Type | None:
+        """Return its type. A built-in one needs no look at the file's includes."""
+        spelt = self.statement.field("type")
+        plain = builtin(spelt.text) if spelt and not self.shape else None
+        return plain or cpp.declared_type(self.declaration)
 
     @property
     def initializer(self) -> Location | None:

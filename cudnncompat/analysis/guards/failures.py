@@ -58,35 +58,3 @@ def complains(text: str) -> bool:
     """Whether some code, with its strings, says that something is wrong."""
     lower = text.lower()
     return any(part in lower for part in _COMPLAINTS)
-
-
-def is_failure(code: bytes, is_alone: bool = False) -> bool:
-    """Whether the text of a C++ statement or expression stops the program."""
-    found = re.match(r"[\s(]*(?:return\b)?\s*(?:\w*::)*(\w+)\s*([^;]*)", code.decode("latin-1"))
-    if not found:
-        return False
-    name, rest = found.groups()
-    if name == "throw" or (fails(name) and rest[:1] in ("(", "<", "")):
-        return True
-    if re.match(r"\(\s*[\w:]*(?i:fatal)\b", rest):
-        return True
-    never = re.match(r'\(\s*(?:false\b|0\s*[,)&]|!\s*")', rest)
-    return asserts(name) and bool(never or (is_alone and "assert" in name.lower()))
-
-
-def ends_in_failure(code: bytes) -> bool:
-    """Whether some C++ statements end by stopping the program, or print and return a failure.
-
-    In `code`, comments are blank and each literal is a run of quotes.
-    """
-    statements = [part.strip() for part in code.split(b";") if part.strip()]
-    has_message = b'"' in code
-    if statements and (returned := re.fullmatch(rb"return\b\s*(.*)", statements[-1], re.DOTALL)):
-        is_error = re.search(rb"(?i)fail|error|not_?supported|unsupported", returned[1])
-        is_status = re.fullmatch(rb"-?\s*[1-9]\d*|false|nullptr|NULL", returned[1])
-        if has_message and (is_error or (is_status and len(statements) > 1)):
-            return all(b'"' in statement for statement in statements[:-1])
-        # Only there to quiet the compiler, after a call that never returns.
-        if len(statements) > 1 and is_failure(statements[-2]):
-            statements.pop()
-    return bool(statements) and b"{" not in code and is_failure(statements[-1])

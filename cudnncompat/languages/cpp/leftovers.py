@@ -135,18 +135,16 @@ class Leftovers:
 
     def _field(self, name: str) -> Iterator[Leftover]:
         """clang warns of a private field that no method uses."""
-        project, path, word = self.file_model.model.project, self.cpp.path, name.encode("latin-1")
-        places = list(find_word(self.tree.code, word))
+        places = list(find_word(self.tree.code, name.encode("latin-1")))
         left = [at for at in places if not self._gone[at]]
         # Its declaration is the one mention that is left, or else it is in a header.
-        if len(left) > 1 or len(left) == len(places):
+        if len(left) > 1 or len(left) == len(places) or not linkage.may_be_field(self.cpp, name):
             return
-        if left or any(word in project.data(other) for other in project.graph.includes[path]):
-            names = filter(None, map(self.cpp.at, places))
-            uses = [loc for loc in names if loc.text == name and outermost_body(loc)]
-            is_unused = uses and not uses[0].call and all(self._gone[loc.start] for loc in uses)
-            if is_unused and linkage.is_private_field(self.cpp, uses[0]):
-                yield Leftover("private field", name, uses[0].start, [loc.start for loc in uses])
+        names = filter(None, map(self.cpp.at, places))
+        uses = [loc for loc in names if loc.text == name and outermost_body(loc)]
+        is_unused = uses and all(self._gone[loc.start] for loc in uses)
+        if is_unused and linkage.is_private_field(self.cpp, uses[0]):
+            yield Leftover("private field", name, uses[0].start, [loc.start for loc in uses])
 
     def _in_function(self, body: Location, name: str) -> Iterator[Leftover]:
         if name[0].isdigit():
@@ -206,7 +204,7 @@ class Leftovers:
                 not setters and variable.declaration.loc.scopes[0].kind == "function_definition"
             )
             return Leftover(PARAMETER, name, at, reads) if is_own else None
-        type_ = self.cpp.declared_type(variable.declaration)
+        type_ = variable.type_in(self.cpp)
         # The parser is not shown attributes, nor the macros that stand for them.
         head = self.tree.code[statement_start(statement.layout.code, statement.start) : at]
         is_extern = b"extern" in head.split() and b"__" not in head

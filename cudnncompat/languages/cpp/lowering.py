@@ -93,7 +93,7 @@ class Lowering:
         return hidden_names(body.layout.macros, body.layout.tree.code[body.start : body.end])
 
     def _is_bool(self, variable: Variable) -> bool:
-        found = None if variable.is_auto else self.cpp.declared_type(variable.declaration)
+        found = None if variable.is_auto else variable.type_in(self.cpp)
         return bool(found and not found.is_reference and found.value == BOOL)
 
     @memoized

@@ -79,7 +79,7 @@ def variables_filled(comparisons: Comparisons, name: Location) -> Iterator[Varia
 
 
 def can_hold_a_version(comparisons: Comparisons, variable: Variable) -> bool:
-    return variable.is_auto or is_wide_integer(comparisons.cpp.declared_type(variable.declaration))
+    return variable.is_auto or is_wide_integer(variable.type_in(comparisons.cpp))
 
 
 def held(comparisons: Comparisons, variable: Variable, at: int) -> GetterCall | None:
