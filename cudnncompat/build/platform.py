@@ -28,7 +28,7 @@ from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import inside, parent
 
 _MAX_TESTS = 6
-_Tests = set[tuple[str, ...]]
+_Tests = set[tuple[str, str, str]]
 _Facts = dict[tuple[str, ...], bool]
 
 

@@ -35,7 +35,8 @@ def rules(project, files, *options):
         (OPTIONAL + "if(NOT CUDAToolkit_FOUND)\nmessage(SEND_ERROR no)\nendif()",
          "CUDAToolkit_VERSION LESS 12", False),
         (f'option(G "" ON)\nif(G)\n{FIND}endif()', "G AND CUDAToolkit_VERSION LESS 12", True),
-        (f'if(G)\n{FIND}endif()\nset(G ON CACHE BOOL "")', "G AND CUDAToolkit_VERSION LESS 12", False),
+        (f'if(G)\n{FIND}endif()\nset(G ON CACHE BOOL "")',
+         "G AND CUDAToolkit_VERSION LESS 12", False),
     ],
 )  # fmt: skip
 def test_which_cmake_tests_are_decided(project, text, test, is_decided):

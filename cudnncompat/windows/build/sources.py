@@ -70,7 +70,7 @@ class WindowsSources:
 
     @memoized
     def _on(self, system: str) -> Platform:
-        turned_off = turned_off_on_windows(self._project)
+        turned_off = turned_off_on_windows(self._project) if system == "cmake" else frozenset()
         return Platform(build_of(self._project).system(system), "windows", turned_off)
 
     def _may_be_singled_out(self, path: str) -> bool:
