@@ -204,18 +204,20 @@ class Leftovers:
                 not setters and variable.declaration.loc.scopes[0].kind == "function_definition"
             )
             return Leftover(PARAMETER, name, at, reads) if is_own else None
-        type_ = variable.type_in(self.cpp)
+        # What `auto` makes of another variable may be an object that has to live on.
+        is_computed = variable.is_auto and value and value.kind in _COMPUTED and not setters
+        is_alias = variable.declaration.kind == "alias"
+        is_plain = (
+            is_alias or is_computed or not {"pointer", "reference"}.isdisjoint(variable.shape)
+        )
+        type_ = None if is_plain else variable.type_in(self.cpp)
         # The parser is not shown attributes, nor the macros that stand for them.
         head = self.tree.code[statement_start(statement.layout.code, statement.start) : at]
         is_extern = b"extern" in head.split() and b"__" not in head
         marks = head + self.tree.code[at + len(name) : statement.end].partition(b"=")[0]
         if b"unused" in marks.lower() or is_extern or _is_never_unused(type_):
             return None
-        is_alias = variable.declaration.kind == "alias"
-        # What `auto` makes of another variable may be an object that has to live on.
-        is_computed = variable.is_auto and value and value.kind in _COMPUTED and not setters
-        is_plain = is_alias or is_computed or self._runs_no_code(type_)
-        is_plain = is_plain and "function" not in variable.shape
+        is_plain = (is_plain or self._runs_no_code(type_)) and "function" not in variable.shape
         spans = [_declarator(variable), *(s for use, s in setters.items() if not self._gone[use])]
         is_free = is_plain and all(spans) and (not value or lowering.is_pure(value))
         if value and is_free and not variable.shape and value.kind != "lambda_expression":
