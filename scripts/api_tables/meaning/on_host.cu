@@ -1,8 +1,8 @@
 // Uses each fix of CUB and Thrust whose result a machine without a GPU can show.
+#include <thrust/execution_policy.h>
 #include <thrust/functional.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/reduce.h>
-#include <thrust/transform_reduce.h>
 
 #include <cstdint>
 #include <cub/cub.cuh>
