@@ -119,7 +119,7 @@ def _of_object(cpp: CppFile, found: Replacement) -> Iterator[str]:
         sign = holder.field("operator") if holder else None
         if callees and not _is_passed_to(cpp, use, callees):
             yield f"the object is not just passed to one of the library's {', '.join(callees)}"
-        if not holder or not (holder.kind in _OPERATIONS or (sign and sign.text in ("+", "-"))):
+        if not holder or not (holder.kind in _OPERATIONS or (sign and sign.text == "+")):
             yield "the object is used in a way that the new type may not allow"
 
 

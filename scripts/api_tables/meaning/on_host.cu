@@ -22,7 +22,7 @@ void walk(const char* label, Iterator first) {
   Iterator last = first + 5;
   show(label, *first);
   show(label, first[3]);
-  // Thrust 2.0 may count in `long long` where CUB counted in `long`.
+  // Thrust 2.0 may count in `long long` and not `long`, so a use that subtracts gets no fix.
   show(label, sizeof(last - first));
   show(label, long(first - last));
   show(label, first == last);

@@ -38,6 +38,7 @@ def changed(project, files, *options):
         (f"{COUNT} it = 0;", False),
         (f"{COUNT} it = {{0}};", False),
         (f"{COUNT} it(0);\nit = 5;", False),
+        (f"{COUNT} it(0);\nauto left = (it - other);", False),
         (f"auto it = {COUNT}(0);\nout << it;", False),
         (f"{COUNT}::self_type it(0);", False),
         (f"Wrapper<{COUNT}> it(0);", False),
