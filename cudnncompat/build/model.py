@@ -65,13 +65,16 @@ class Build:
 
     def records_of(self, path: str) -> Records:
         """Return the records that cover a CMake file or a makefile."""
-        if is_make(path):
-            return self.system("make").records
-        return self.read_alone(path) if file_name(path).startswith("Find") else self.cmake.records
+        is_alone = is_make(path) or file_name(path).startswith("Find")
+        return self.read_alone(path) if is_alone else self.cmake.records
 
     @memoized
     def read_alone(self, path: str) -> Records:
-        """Return the records of a CMake module as any other project might include it."""
+        """Return the records of a CMake module or a makefile as anything might include it."""
+        if is_make(path):
+            from cudnncompat.build.make.rules import read
+
+            return read(self.project, [path])
         from cudnncompat.build.cmake.interpreter import Interpreter
 
         return Interpreter(self.project).run([path])

@@ -87,7 +87,7 @@ def test_a_download_counts_only_if_a_default_build_may_make_it(project, test, is
         ("ifeq ($(shell [ $(CUDA_MAJOR) -le 12 ]; echo $$?),1)", True),
         ("ifeq ($(shell probe.sh),1)", False),
         ("ifneq ($(CUDA_MAJOR),12)", True),
-        ("JETSON = 0\nifeq ($(JETSON),1)", False),
+        ("HALF = 0\nifeq ($(HALF),1)", True),
     ],
 )
 def test_make_obeys_version_tests(project, test, is_reported):

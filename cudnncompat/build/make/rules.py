@@ -1,7 +1,7 @@
 """Reads makefiles: their variables, conditionals and the rules that compile a source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -35,10 +35,12 @@ class _Rule(NamedTuple):
     recipe: list[Text]
 
 
-def read(project: Project) -> Records:
-    """Start at each makefile that no other includes."""
+def read(project: Project, paths: Sequence[str] = ()) -> Records:
+    """Start at each makefile that no other includes, or only at some."""
     records = Records()
-    for path in sorted(filter(is_make, project.build_files), key=lambda p: "akefile" not in p[-8:]):
+    for path in sorted(
+        paths or filter(is_make, project.build_files), key=lambda p: "akefile" not in p[-8:]
+    ):
         if path not in records.files:
             try:
                 _Makefile(project, records, path).read()

@@ -102,7 +102,7 @@ class Variables:
         new: list[Item | Text] = [value]
         if value.text.strip() in ("0", "1") and where is ALWAYS and not old:
             # A switch, which users set on the command line.
-            self._records.declare(name, scalar(value.text.strip()))
+            self._records.declarations[name].append((ALWAYS, scalar(value.text.strip())))
             new = [*initial(name).items]
         elif operator == "!":
             new = [*under(where, computed().items)]
