@@ -29,6 +29,8 @@ def rules(project, files, *options):
          "CUDAToolkit_VERSION LESS 0", True),
         (FIND + f'string(REGEX MATCH "([0-9]+)" x {VERSION})\noutside()\nset(V ${{CMAKE_MATCH_1}})',
          "V LESS 12", False),
+        (FIND + f'string(REGEX MATCH "([0-9]+)" x {VERSION})\nwhile(x MATCHES "(y)")\nendwhile()\n'
+         "set(V ${CMAKE_MATCH_1})", "V LESS 12", False),
         (OPTIONAL, "CUDAToolkit_VERSION LESS 12", False),
         (OPTIONAL + "if(NOT CUDAToolkit_FOUND)\nmessage(FATAL_ERROR no)\nendif()",
          "CUDAToolkit_VERSION LESS 12", True),

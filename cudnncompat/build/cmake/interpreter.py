@@ -258,6 +258,9 @@ class Interpreter:
             self._give_up(branch.head, f"a loop is followed for only {_MAX_TURNS} turns")
             give_away(self._invocation(branch.head, []), items)
             items = list(computed(name).items)
+        if self.variables.is_set("CMAKE_MATCH_0") and not all(is_known(i.text) for i in items):
+            # The loop's test, or a turn that is not followed, may match something else.
+            cuts.forget_matches(self.variables)
         before, returned, broken = self.variables.get(name), NEVER, NEVER
 
         def turn(item: Item) -> _Exits:
