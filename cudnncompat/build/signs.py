@@ -107,6 +107,11 @@ def compiled_as_cpp(project: Project, path: str) -> bool:
     from cudnncompat.build.model import build_of
 
     build = build_of(project)
+    # The folder that sees a source's properties may be unknown, so those of all folders count.
+    properties = build.cmake.records.source_properties.items()
+    own = [item.text for key, items in properties if key[1] == path for item in items]
+    if "CXX" in own or "C" in own or _is_as_cpp(" ".join(own).split()):
+        return True
     return not build.cmake.records.is_complete or any(
         way.language in ("C", "CXX") or _is_as_cpp([flag.text for flag in way.likely_flags])
         for way in build.compilations(path)

@@ -30,6 +30,7 @@ def test_the_values_that_a_macro_is_passed(build, name, text, expected):
         ("CMakeLists.txt", "add_library(t k.cu)\nconfigure_file(${in} version.cpp)", False),
         ("CMakeLists.txt", "add_library(t k.cu other.cpp)", False),
         ("CMakeLists.txt", "add_library(t k.cu)\ntarget_compile_options(t PRIVATE /TP)", True),
+        ("CMakeLists.txt", "set_property(SOURCE k.cu DIRECTORY ${d} PROPERTY LANGUAGE CXX)", True),
         ("Makefile", "%.cc: %.cu\n\tport $< $@", True),
         ("Makefile", "%.o: $(DIR)/%.cu\n\t$(CXX) $(AS) -c $<\nAS = -xc++", True),
         ("Makefile", "all:\n\tfor f in *.cu; do g++ -x c++ $$f; done", True),

@@ -31,6 +31,12 @@ def rules(project, files, *options):
          "V LESS 12", False),
         (FIND + f'string(REGEX MATCH "([0-9]+)" x {VERSION})\nwhile(x MATCHES "(y)")\nendwhile()\n'
          "set(V ${CMAKE_MATCH_1})", "V LESS 12", False),
+        (FIND + 'cmake_language(EVAL CODE "set(CUDAToolkit_VERSION 9)")',
+         "CUDAToolkit_VERSION LESS 12", False),
+        (f'if(A)\noption(G "" ON)\nendif()\nif(G)\n{FIND}endif()\noption(G "" ON)',
+         "G AND CUDAToolkit_VERSION LESS 12", False),
+        (f'option(G "" ON)\nif(G)\n{FIND}endif()\noption(G "" ON)',
+         "G AND CUDAToolkit_VERSION LESS 12", True),
         (OPTIONAL, "CUDAToolkit_VERSION LESS 12", False),
         (OPTIONAL + "if(NOT CUDAToolkit_FOUND)\nmessage(FATAL_ERROR no)\nendif()",
          "CUDAToolkit_VERSION LESS 12", True),

@@ -71,6 +71,8 @@ def perform(call: Invocation, project: Project) -> None:
 def _other(call: Invocation) -> None:
     """A command that is not modelled may set any variable it names, and compile any source."""
     items = call.items()
+    if call.command.name == "cmake_language":
+        items += (Item(name) for item in call.items() for name in _NAME.findall(item.text))
     for name in dict.fromkeys(item.text for item in items if _NAME.fullmatch(item.text)):
         if not is_cpp(name):
             items += call.variables.get(name).items if call.variables.is_set(name) else ()
@@ -119,18 +121,16 @@ def _declare(call: Invocation, name: str, default: Value, is_switch: bool) -> No
 
     But a test that came before the declaration saw no default, and so may see another value.
     """
-    variables = call.variables
-    call.records.declare(name, default, call.reach)
+    variables, symbol = call.variables, initial(name)
     old = variables.scopes[0].get(name)
-    if old is None and is_switch and not variables.was_read(name):
-        variables.set_in_cache(name, initial(name))
-    elif unset := [i.condition for i in (old or initial(name)).items if i.text == f"${{{name}}}"]:
-        takes_default = and_(or_(*unset), not_(atom("DEFINED", f"${{{name}}}")))
-        is_declared = old is not None and old.text is not None
-        variables.set_in_cache(
-            name,
-            initial(name) if is_declared else merged(takes_default, default, old or initial(name)),
-        )
+    earlier = or_(*(where for where, _ in call.records.declarations[name])) if old else NEVER
+    call.records.declare(name, default, call.reach)
+    unset = or_(*(item.condition for item in (old or symbol).items if item.text == symbol.text))
+    if is_switch and not (old or variables.was_read(name)):
+        variables.set_in_cache(name, symbol)
+    elif unset is not NEVER:
+        takes_default = and_(unset, not_(earlier), not_(atom("DEFINED", f"${{{name}}}")))
+        variables.set_in_cache(name, merged(takes_default, default, old or symbol))
 
 
 def _append(call: Invocation, name: str, items: Iterable[Item]) -> None:
