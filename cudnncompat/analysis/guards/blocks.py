@@ -85,7 +85,7 @@ def is_asserted(tree: Tree, at: int) -> bool:
     start = statement_start(tree.code, at)
     rest = tree.code[at : at + _LONGEST].partition(b";")[0].partition(b"{")[0]
     # The parser does not know `throw` as an expression.
-    return any(find_word(rest.partition(b"?")[2], "throw")) or any(
+    return "throw" in words_in(rest.partition(b"?")[2]) or any(
         asserts(call.name) for call in enclosing_calls(tree, at) if call.opening >= start
     )
 

@@ -110,8 +110,11 @@ class Conditions:
 
     def decide(self, loc: Location) -> Decision:
         test = self.lowering.test(loc)
-        is_only_tested = bool(test.all_subjects()) and self._is_only_tested(loc, test)
-        return Decision(self.model.space, test, is_only_tested, False)
+        decision = Decision(self.model.space, test, True, False)
+        # The operands' types are asked for only where there is something to decide.
+        if (decision.decided or decision.stuck) and not self._is_only_tested(loc, test):
+            return Decision(self.model.space, test, False, False)
+        return decision
 
     def stopping(self, owner: Location) -> tuple[Stopping, Stopping]:
         return stopping_branches(self.project, owner, self._versioned)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudnncompat.cpp import linkage, syntax
-from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
+from cudnncompat.cpp.arguments import looks_like_macro
 from cudnncompat.cpp.bodies import above, changed_bodies, outermost_body
 from cudnncompat.cpp.expressions import is_scalar, may_run_code
 from cudnncompat.cpp.macro_effects import (
@@ -105,8 +105,10 @@ class Leftovers:
         if self._gone[found.at] or (left and len(left) == len(found.uses)):
             return None
         # NDEBUG takes away what is in an `assert`, and a macro's body may never be expanded.
-        in_code = (at for at in left if tree.code[at] != 0x20)
-        firm = [at for at in in_code if all(c.name != "assert" for c in enclosing_calls(tree, at))]
+        heads = ((at, tree.code[statement_start(tree.code, at) : at]) for at in left)
+        firm = [
+            at for at, head in heads if tree.code[at] != 0x20 and "assert" not in words_in(head)
+        ]
         lost = space.and_(file_model.model.supported, builds({*found.uses}.difference(left)))
         if firm and not is_overloaded and not space.without(lost, builds(firm)):
             return None
