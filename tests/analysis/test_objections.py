@@ -72,6 +72,17 @@ def test_trigraphs_may_hide_a_branch(project):
     assert project.fixed(text, "--cudnn", "8") == text
 
 
+def test_a_header_that_defines_a_helper_itself_needs_no_includer(project):
+    define = "#include <cudnn.h>\n#define IS_NEW (CUDNN_MAJOR >= 7)\n"
+    files = {
+        "new.h": define,
+        "sizes.h": define + "#if !IS_NEW\nint old;\n#endif\n",
+        "conv.cc": '#include "new.h"\n#include "sizes.h"\n',
+        "a.i": "sizes.h",
+    }
+    assert objection(project, files, "sizes.h") is None
+
+
 def test_an_excluded_file_counts(project):
     files = HEADER | {"old/a.pyx": 'cdef extern from "sizes.h": pass\n'}
     assert objection(project, files, "src/sizes.h", "--exclude", "old")

@@ -51,10 +51,11 @@ def _is_left_to_includers(file: FileModel, arm: Arm, helper: str) -> bool:
     # A call of an undefined macro is an error.
     if (helper, "(") in pairwise(arm.directive.condition):
         return False
-    epoch = file.timeline.epoch(arm.chain.opener.start)
+    at = arm.chain.opener.start
     goals = [inclusion.Goal(file, other.path) for other in file.borrowed[helper]]
-    included = file.space.any(goal.before(file, epoch) for goal in goals)
-    return bool(file.space.without(file.offered(arm), included))
+    included = (goal.before(file, file.timeline.epoch(at)) for goal in goals)
+    own = (file.reach(one.arm) for one in file.tree.changes.get(helper, ()) if one.start < at)
+    return bool(file.space.without(file.offered(arm), file.space.any((*own, *included))))
 
 
 def _other_includers(file: FileModel, headers: list[VersionHeader]) -> Iterator[str | None]:
