@@ -238,6 +238,12 @@ class Lookup:
         if arguments is None:
             return mention
         counted = calls.by_count(forms, len(arguments), self._sources.is_c(mention.path))
+        if (
+            counted
+            and not self._target.deprecation
+            and all(map(self._target.is_everywhere, counted))
+        ):
+            return mention._replace(accepted=tuple(counted))  # The types cannot matter.
         accepted, *others = calls.by_types(counted, arguments, self.cpp(mention.path)) or [forms]
         is_certain = mention.is_certain and not others
         return mention._replace(accepted=accepted, is_certain=is_certain, otherwise=tuple(others))

@@ -65,9 +65,9 @@ class Target:
         forms = self.api.table.forms(name)
         if self.deprecation and any(form.deprecated.intersection(self.supported) for form in forms):
             return True
-        return not all(map(self._is_everywhere, forms))
+        return not all(map(self.is_everywhere, forms))
 
-    def _is_everywhere(self, form: Form) -> bool:
+    def is_everywhere(self, form: Form) -> bool:
         """Whether every supported release has a form, for every supported architecture."""
         (start, stop), support = form.architectures, self.architectures
         is_late = start > FIRST and (not support or support.versions.within(FIRST, start).ranges)
