@@ -107,3 +107,9 @@ def test_a_macro_that_cannot_be_followed_proves_nothing(text):
 def test_every_definition_counts():
     found = fate("#ifdef DEBUG\n#define TRACE(x) f(x)\n#else\n#define TRACE(x)\n#endif\nTRACE(it)")
     assert found == KEPT | GONE
+
+
+def test_code_that_is_quoted_or_pasted_cannot_be_respelled():
+    assert Fate.EVALUATED.can_be_respelled
+    for other in (Fate.STRINGIFIED, Fate.PASTED, Fate.QUALIFIED, Fate.UNKNOWN):
+        assert not (Fate.EVALUATED | other).can_be_respelled

@@ -52,6 +52,7 @@ KINDS = [
     ("outside", "#define A a\n#define B x()\nvoid f() { g(/*?*/x); }"),
     ("outside", "void f() { { int x; } g(/*?*/x); }\n#define LATER int x;"),
     ("unknown", "#define PAIR(P) struct P { int x; };\nPAIR(A)\nint f(A a) { return a./*?*/x; }"),
+    ("project", "#define M /*?*/x()\nint x(); void f() { M; }"),
     ("unknown", "void Unseen::f() { g(/*?*/x); }"),
     ("unknown", "void f() { unseen()./*?*/x = 1; }"),
     ("unknown", "template <class T> int f() { return T::/*?*/x; }"),

@@ -233,6 +233,7 @@ def test_a_library_supplies_its_types(model):
         ("#define M(a) g(/*?*/a)\nvoid f(float x) { M(x); M(1); }", None),
         ("int x;\n#define M g(/*?*/x)\nvoid f(float x) { M; }", "float"),
         ("int x;\n#define M g(/*?*/x)", "int"),
+        ("auto x(1.f); int y = /*?*/x;", "float"),
         ("#define M g(/*?*/x)\nint x;\nvoid f(float x) { M; }", "float"),
     ],
 )
@@ -256,6 +257,12 @@ def test_a_library_type_wins_over_a_stand_in(model, stand_in, expected):
     cpp, name = model(stand_in + "\nvoid f(Props p) { g(/*?*/p); }")
     found = cpp.knowing({"Props": "Props"}).type_of(name)
     assert (found.name, found.origin) == expected
+
+
+def test_a_library_function_wins_over_a_macro_of_its_name(model):
+    cpp, name = model("#define open port_open\nauto y = /*?*/open();")
+    assert cpp.type_of(name.call) is None
+    assert str(cpp.knowing({"open": "File*"}).type_of(name.call)) == "File*"
 
 
 def test_a_declared_type_keeps_const_and_reference(model):
