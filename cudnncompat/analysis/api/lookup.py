@@ -18,6 +18,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
+from cudnncompat.text import find_word
 
 # A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
@@ -171,7 +172,10 @@ class Lookup:
         if spelled == word and word in names:
             is_comparison = self._kinds[word] == "template" and holder != "template_type"
             return None if is_comparison else self._found([word], loc, word, True, whole.start)
-        if names == [word]:
+        is_tail = any(f"::{name}".endswith(f"::{spelled}") for name in names if name != word)
+        is_member = any(self._kinds[name] in MEMBERS for name in names)
+        # Under another qualifier, only a class or an alias leads to the library's name.
+        if not (is_tail or is_member or self._may_be_alias(loc.path, spelled.partition("::")[0])):
             return None
         # Other libraries have a namespace with the name of the toolkit.
         is_marked = parts[0] not in (word, self._target.api.pack.name)
@@ -196,6 +200,19 @@ class Lookup:
         found = self._found([name], loc, word, is_certain, whole.start)
         # A lone word that lookup finds nowhere in the project is as good as qualified.
         return found._replace(is_scoped=True) if is_certain and word in meant else found
+
+    @memoized
+    def _may_be_alias(self, path: str, word: str) -> bool:
+        """Whether a file or a header that it brings in has `namespace word =`."""
+        return any(self._has_alias(file, word) for file in self._sources.graph.closure(path))
+
+    @memoized
+    def _has_alias(self, path: str, word: str) -> bool:
+        data = self._sources.project.data(path)
+        return any(
+            next_byte(data, at + len(word)) == b"=" and before(data, at).endswith(b"namespace")
+            for at in find_word(data, word)
+        )
 
     def _member(self, loc: Location, word: str, names: list[str]) -> Mention | None:
         """Match a name after `.` or `->` by the class of what stands before it."""
