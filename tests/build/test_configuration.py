@@ -39,6 +39,7 @@ def flags(model, name, platform="linux", cuda="12.4"):
         (when("UNDECLARED"), Built.IN_DOUBT),
         (when("WITH_CUDA"), Built.YES),
         (when("TURNED_OFF"), Built.IN_DOUBT),
+        ('set(CACHED ON CACHE BOOL "")\n' + when("CACHED"), Built.IN_DOUBT),
         (when('KIND STREQUAL "metal"'), Built.IN_DOUBT),
         (when('KIND STREQUAL "plain"'), Built.YES),
         (when("UNIX"), Built.NO),
@@ -56,7 +57,7 @@ def flags(model, name, platform="linux", cuda="12.4"):
 )
 def test_what_windows_compiles(build, text, expected):
     model = build(SOURCES | {"CMakeLists.txt": f'{START}option(TURNED_OFF "" ON)\n{text}'})
-    windows = Platform(model.cmake, "windows", frozenset({"TURNED_OFF", "WITH_CUDA"}))
+    windows = Platform(model.cmake, "windows", frozenset({"TURNED_OFF", "CACHED", "WITH_CUDA"}))
     assert windows.compiles(model.project.root + "/b.cc") is expected
 
 
