@@ -36,12 +36,12 @@ def unmet(api: Availability, found: Replacement) -> str | None:
     """Return the first condition that a replacement does not meet, as a phrase."""
     project = api.sources.project
     cpp = cpp_file(project, found.name.path)
-    for check in (_in_place, _in_macros, _of_arguments, _of_object):
+    for check in (_in_place, _in_macros, _of_arguments, _of_object, _of_variable):
         if reason := next(check(cpp, found), None):
             return reason
     if found.rewrite.language == "c" and not _is_only_c(project, cpp.path):
         return "the new form is C, and C++ reads this file too"
-    reason = None if found.text else next(_of_base(api, cpp, found), None)
+    reason = next(_of_base(api, cpp, found), None) if found.removes_base else None
     return reason or next(_unless_used(project, cpp, found), None)
 
 
@@ -99,12 +99,13 @@ def _of_arguments(cpp: CppFile, found: Replacement) -> Iterator[str]:
         if not type_ or str(type_) not in allowed:
             yield f"argument {number} is not known to be one of {', '.join(allowed)}"
     order = [found.rewrite.new.find(f"${n}") for n, _ in enumerate(found.arguments, 1)]
-    if found.rewrite.bracket == "(" and order != sorted(order):
+    is_dropped = -1 in order and "$*" not in found.rewrite.new
+    if found.rewrite.bracket != "<" and (order != sorted(order) or is_dropped):
         kinds = [{loc.kind for loc in argument.walk()} for argument in found.arguments]
         writes = any(each & {"update_expression", "assignment_expression"} for each in kinds)
         calls = [n for n, each in zip(order, kinds, strict=True) if "call_expression" in each]
         if writes or len(calls) > 1 or -1 in calls:
-            yield "arguments with side effects would change places"
+            yield "arguments with side effects would change places, or be lost"
 
 
 def _of_object(cpp: CppFile, found: Replacement) -> Iterator[str]:
@@ -121,6 +122,34 @@ def _of_object(cpp: CppFile, found: Replacement) -> Iterator[str]:
             yield f"the object is not just passed to one of the library's {', '.join(callees)}"
         if not holder or not (holder.kind in _OPERATIONS or (sign and sign.text == "+")):
             yield "the object is used in a way that the new type may not allow"
+
+
+def _of_variable(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    """Yield why the variable that a replacement no longer declares may still be needed."""
+    if not found.rewrite.unused:
+        return
+    variable = found.arguments[found.rewrite.unused - 1]
+    holder = variable.enclosing("declaration")
+    block = holder.parent if holder else None
+    is_statement = block and block.kind in ("compound_statement", "translation_unit")
+    if variable.kind != "identifier" or variable.is_in_macro or not is_statement:
+        yield "it is not a plain declaration of one variable"
+        return
+    project, word, function = cpp.index.project, variable.text, variable.function
+    if not function and not is_unit(cpp.path):
+        yield f"the files that include this one may use {word}"
+    # A header may name it too: a global anywhere, and a local in a macro's body.
+    if any(not loc or _may_mean(loc, variable) for loc in _places(project, word, cpp.path)):
+        yield f"{word} is still used"
+
+
+def _may_mean(name: Location, variable: Location) -> bool:
+    is_hidden = any(each.loc != variable for each in name.local(name.text))
+    if name == variable or name.is_member or is_hidden:
+        return False
+    function = variable.function
+    is_inside = function and name.path == variable.path and name.start < function.body.end
+    return not function or name.is_in_macro or bool(is_inside and name.start > variable.start)
 
 
 def _is_passed_to(cpp: CppFile, use: Location, callees: tuple[str, ...]) -> bool:
@@ -171,7 +200,7 @@ def _is_base(loc: Location | None) -> bool:
 
 def _unless_used(project: Project, cpp: CppFile, found: Replacement) -> Iterator[str]:
     """A call's result can travel anywhere, but only code that sees a class can use its base."""
-    near = None if found.text else cpp.path
+    near = cpp.path if found.removes_base else None
     for word in found.rewrite.unless_used:
         if not all(_is_projects_own(project, loc) for loc in _places(project, word, near)):
             yield f"the project uses {word}"

@@ -9,6 +9,7 @@ from cudnncompat.analysis.api.lookup import Mention
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.releases import Cause
 from cudnncompat.analysis.api.targets import last_word
+from cudnncompat.cpp.pattern import match_around
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.version_set import FIRST
@@ -30,6 +31,10 @@ class Replacement(NamedTuple):
     end: int
     text: bytes
 
+    @property
+    def removes_base(self) -> bool:
+        return not self.text and not self.rewrite.match
+
 
 def rewrites_of(api: Availability, name: str) -> list[Rewrite]:
     """Return a name's rows. A macro that always stood for one other name needs none in the data."""
@@ -46,28 +51,35 @@ def source_of(loc: Location) -> bytes:
 
 
 def suited(api: Availability, mention: Mention) -> Replacement | None:
-    """Return the first row that matches how a name is used. Its conditions are not yet checked."""
+    """Return the row that matches how a name is used. Its conditions are not yet checked.
+
+    That is the first one that every supported version compiles, or else the first.
+    """
     rewrites, is_c = rewrites_of(api, mention.name), api.sources.is_c(mention.path)
-    name = mention.loc
-    for rewrite in rewrites if name.node else ():
-        whole = _matched(name, rewrite)
-        if not whole or rewrite.language not in ("", "c" if is_c else "c++"):
+    name, floor = mention.loc, api.target.support.versions.floor
+    for rewrite in sorted(rewrites, key=lambda row: row.since > floor) if name.node else ():
+        matched = _matched(name, rewrite)
+        if not matched or rewrite.language not in ("", "c" if is_c else "c++"):
             continue
-        arguments = whole.arguments if rewrite.bracket else []
+        whole, arguments = matched
         values = {b"%d" % n: source_of(each) for n, each in enumerate(arguments, 1)}
         if listed := whole.field("arguments"):
             values[b"*"] = source_of(listed)[1:-1]
         if all(test.fullmatch(values[b"%d" % n].decode("latin-1")) for n, test in rewrite.when):
             text = rewrite.new.replace("$null", "NULL" if is_c else "nullptr").encode()
             text = text if rewrite.after else _filled(text, values)
-            return Replacement(rewrite, name, arguments, mention.span[0], whole.end, text)
+            start = whole.start if rewrite.match else mention.span[0]
+            return Replacement(rewrite, name, arguments, start, whole.end, text)
     return None
 
 
-def _matched(name: Location, rewrite: Rewrite) -> Location | None:
-    """Return the node that a row's `old` matches: the name, its call or its template's use."""
+def _matched(name: Location, rewrite: Rewrite) -> tuple[Location, list[Location]] | None:
+    """Return the node that a row matches, such as the name or its call, and the arguments."""
+    if rewrite.match:
+        found = match_around(name, rewrite.match)
+        return found if found and all(map(is_one_argument, found[1])) else None
     if not rewrite.bracket:
-        return name
+        return name, []
     whole = name.call if rewrite.bracket == "(" else name.parent
     listed = whole.field("arguments") if whole else None
     if not whole or not whole.node or not listed or listed.text[:1] != rewrite.bracket:
@@ -77,7 +89,7 @@ def _matched(name: Location, rewrite: Rewrite) -> Location | None:
         return None
     arguments = whole.arguments
     is_counted = len(arguments) == rewrite.arity and all(map(is_one_argument, arguments))
-    return whole if is_counted or rewrite.arity is None else None
+    return (whole, arguments) if is_counted or rewrite.arity is None else None
 
 
 def _filled(template: bytes, values: dict[bytes, bytes]) -> bytes:

@@ -1,4 +1,4 @@
-"""Adds the `#include` lines that a replacement needs."""
+"""Adds the `#include` lines and the helper that a replacement needs."""
 
 from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.replacement import Replacement, guard_for
@@ -24,7 +24,7 @@ def guarded(newline: bytes, guard: str, new: bytes, old: bytes = b"") -> bytes:
 
 
 def includes(api: Availability, use: Use, found: Replacement, guard: str) -> list[Splice] | None:
-    """Add the missing includes after the last one above a use. None if there is no such place."""
+    """Add what is missing after the last include above a use. None if there is no such place."""
     project, layout = api.sources.project, found.name.layout
     path, tree, newline = layout.path, layout.tree, project.source(layout.path).newline
     here = tree.arm_at(found.start)
@@ -36,6 +36,12 @@ def includes(api: Availability, use: Use, found: Replacement, guard: str) -> lis
     present |= api.lookup.implicit_headers(path)
     missing = [name for name in found.rewrite.includes if name not in present]
     text = b"".join(b"#include <%s>%s" % (name.encode(), newline) for name in missing)
+    if helper := found.rewrite.helper:
+        markers = (each for each in tree.changes.get(helper.marker, ()) if each.start < found.start)
+        if not any(each.arm and each.arm.parent in around | alike for each in markers):
+            head = ("", f"#ifndef {helper.marker}", f"#define {helper.marker}")
+            lines = (*head, *helper.text.splitlines(), "#endif")
+            text += b"".join(line.encode() + newline for line in lines)
     if not text:
         return []
     for include in reversed(above) if _starts_at_file_scope(project, path) else ():

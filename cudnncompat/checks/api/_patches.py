@@ -20,6 +20,7 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.tree import Tree
+from cudnncompat.project import mentions
 
 _MOST_LINES_TWICE = 12
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -47,7 +48,7 @@ def patch_for(api: Availability, path: str, use: Use, others: Sequence[Use] = ()
         return reason
     if found.rewrite.after:
         return _fetch_field(api, use, found, others)
-    return _replace(api, use, found) if found.text else _remove_base(found)
+    return _remove_base(found) if found.removes_base else _replace(api, use, found)
 
 
 def _patch(title: str, *splices: Splice) -> Patch:
@@ -61,6 +62,12 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
         return "some builds need the old form, and both cannot stand here"
     title = re.split(r"[(<]", found.rewrite.new)[0]
     word = "" if name.is_member or title == name.text else title.partition("::")[0]
+    if helper := found.rewrite.helper:
+        project, is_ours = api.sources.project, helper.marker in name.layout.macros
+        naming = mentions.of_name(project, helper.name)
+        if not is_ours and any(m.path in project.outlines for m in naming):
+            return f"the name {helper.name} is taken"
+        word = ""
     if word in name.layout.macros and api.space.and_(
         use.builds, api.ownership.builds(path, word, False)
     ):
@@ -73,7 +80,7 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
     text = b"::" + text.removeprefix(b"::") if is_hidden or is_rooted else text
     # In `a ? b :Old()`, three colons would be read as `:: :`.
     text = b" " * (tree.data.endswith(b":", 0, found.start) and text.startswith(b":")) + text
-    edit: Splice | None = Splice(found.start, found.end, text)
+    edit: Splice | None = _tidied(tree, Splice(found.start, found.end, text))
     here = tree.arm_at(found.start)
     # An earlier fix may have put the statement under this guard.
     if edit and guard and not (here and any(tests(arm, guard) for arm in here.outwards())):
@@ -83,7 +90,15 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
     if (added := includes(api, use, found, guard)) is None:
         return "there is no place at file scope for the #include that it needs"
     title = f"write both forms under '#if {guard}'" if guard else f"use {title}"
+    title = title if text else "remove it"
     return _patch(title, *added, edit)
+
+
+def _tidied(tree: Tree, edit: Splice) -> Splice:
+    """Let a deletion take its lines with it, if it leaves them blank."""
+    start, end = _lines(tree, edit.start, edit.end - 1)
+    rest = edit.text + tree.data[start : edit.start] + tree.data[edit.end : end]
+    return edit if rest.strip() else Splice(start, end)
 
 
 def _lines(tree: Tree, start: int, end: int) -> tuple[int, int]:

@@ -64,6 +64,8 @@ def _instead(api: Availability, use: Use) -> tuple[str, Rewrite | None]:
         if not rewrite:
             others = " or ".join(entry.table.replacement(use.name))
             return others and f"use {others}", None
+        if not rewrite.new and rewrite.match:
+            return "remove it", None
         call = rewrite.new.replace("$null", "nullptr").rpartition("\n")[2].rstrip(";")
         text = re.sub(r"&?\$[\d*]", "...", call)
     return f"use {text} ({rewrite.caution})" if rewrite.caution else f"use {text}", rewrite

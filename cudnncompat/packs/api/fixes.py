@@ -8,7 +8,9 @@ from cudnncompat.packs.version_set import FIRST, Version, padded, parse_version
 
 _KEYS = (
     "old",
+    "match",
     "new",
+    "helper",
     "since",
     "includes",
     "language",
@@ -17,6 +19,7 @@ _KEYS = (
     "caution",
     "portable",
     "types",
+    "unused",
     "constructed",
     "passed-to",
     "returns",
@@ -27,12 +30,24 @@ _KEYS = (
 _OLD = re.compile(r"([\w:./]+)(?:([(<])((?:\$\d(?:, \$\d)*|\$\*)?)[)>])?")
 
 
+class Helper(NamedTuple):
+    """A function that replacements call. `text` defines it, and goes into each file that does."""
+
+    name: str
+    text: str
+
+    @property
+    def marker(self) -> str:
+        """The macro that keeps a compiler from reading the text twice."""
+        return f"{re.sub(r'(?<=[a-z])(?=[A-Z])', '_', self.name).upper()}_DEFINED"
+
+
 class Rewrite(NamedTuple):
     """One row of a fix table: write `new` in place of `name`, under the row's conditions.
 
     `bracket` is `(` or `<` if the arguments are replaced too, and `arity` is how many there must
-    be. A row that `is_advice` shows in messages, but is never applied. The other fields are the
-    row's keys.
+    be. With a `match`, its holes are the arguments. A row that `is_advice` shows in messages, but
+    is never applied. The other fields are the row's keys.
     """
 
     name: str
@@ -53,6 +68,9 @@ class Rewrite(NamedTuple):
     unless_used: tuple[str, ...] = ()
     together: str = ""
     is_advice: bool = False
+    match: str = ""
+    unused: int = 0
+    helper: Helper | None = None
     unless: tuple[re.Pattern[bytes], ...] = ()
 
 
@@ -65,14 +83,14 @@ class Fixes(NamedTuple):
 
 def read_fixes(path: str) -> Fixes:
     file = Table.read(path)
-    file.allow(("fixes", "advice", "unless"))
+    file.allow(("fixes", "advice", "unless", "helpers"))
     try:
         unless = tuple(re.compile(text.encode()) for text in file.strings("unless"))
     except re.error as error:
         raise file.fail(f"'unless': {error}") from None
     fixes = Fixes({}, {})
     for table in file.tables("fixes"):
-        rewrite = _rewrite(table)._replace(unless=unless)
+        rewrite = _rewrite(table, file.table("helpers"))._replace(unless=unless)
         fixes.rewrites.setdefault(rewrite.name, []).append(rewrite)
     for table in file.tables("advice"):
         table.allow(("names", "text"))
@@ -80,13 +98,19 @@ def read_fixes(path: str) -> Fixes:
     return fixes
 
 
-def _rewrite(table: Table) -> Rewrite:
+def _rewrite(table: Table, helpers: Table) -> Rewrite:
     table.allow(_KEYS)
     old, new = table.need("old", str), table.need("new", str)
     if not (match := _OLD.fullmatch(old)):
         raise table.fail(f"'{old}' is not a name, or a use such as 'name($1, $2)'")
     name, bracket, arguments = match.groups("")
     count = None if arguments == "$*" or not bracket else arguments.count("$")
+    if pattern := table.get("match", str, ""):
+        count = pattern.count("$")
+        holes = [hole[:1] for hole in pattern.split("$")[1:]]
+        if bracket or holes != [str(n + 1) for n in range(count)]:
+            raise table.fail(f"'match' of '{old}' needs a bare name in 'old', and $1, $2 in order")
+    helper, unused = table.get("helper", str, ""), table.get("unused", int, 0)
     if not (since := parse_version(table.get("since", str, "0"))):
         raise table.fail(f"'since' of '{old}' is not a version like 12.2")
     if (language := table.get("language", str, "")) not in ("", "c", "c++"):
@@ -99,7 +123,7 @@ def _rewrite(table: Table) -> Rewrite:
         *tests.values,
         *types.values,
     ]
-    numbers += [str(returns)] if returns else []
+    numbers += [str(number) for number in (returns, unused) if number]
     if not all(n.isdecimal() and 0 < int(n) <= (count or 0) for n in numbers):
         raise table.fail(f"the fix of '{old}' names an argument that it does not have")
     try:
@@ -126,5 +150,8 @@ def _rewrite(table: Table) -> Rewrite:
         # Two spellings of one template must stay one type.
         table.get("together", str, name if bracket == "<" and new else ""),
         # `not-under` cannot be proved, and a base class may give names that the row does not list.
-        "not-under" in table.values or not (new or "unless-used" in table.values),
+        "not-under" in table.values or not (new or pattern or "unless-used" in table.values),
+        pattern,
+        unused,
+        Helper(helper, helpers.need(helper, str)) if helper else None,
     )
