@@ -180,3 +180,9 @@ load(name="x", sources=["a.cc", "k.cu"], **shared)
         ["HOST"], [], ["DEVICE"]
     ]  # fmt: skip
     assert flags(model, "k.cu").libraries == ["torch", "cuda"]
+
+
+def test_a_short_function_is_followed_however_often_it_is_called(build):
+    calls = "".join(f"define(M{number})\n" for number in range(20))
+    text = f"{START}function(define name)\nadd_definitions(-D${{name}})\nendfunction()\n{calls}"
+    assert len(flags(build(SOURCES | {"CMakeLists.txt": text}), "a.cc").macros) == 20
