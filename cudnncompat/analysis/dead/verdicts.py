@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.operands import Builds, Cut, PresenceTest, Simplifier
-from cudnncompat.analysis.guards.stops import guard_arms
+from cudnncompat.analysis.guards.stops import IsSpare, guard_arms
 from cudnncompat.analysis.mistakes.suspects import mistakes
 from cudnncompat.analysis.presence import objections
 from cudnncompat.analysis.presence.evidence import Evidence
@@ -44,7 +44,10 @@ class Verdict(NamedTuple):
 class Decider:
     """Goes down one file, and gives a verdict on each condition that dropping versions changes."""
 
-    def __init__(self, file_model: FileModel, keep_guards: bool = True) -> None:
+    def __init__(
+        self, file_model: FileModel, keep_guards: bool = True, is_spare: IsSpare | None = None
+    ) -> None:
+        self.is_spare = is_spare
         self.keep_guards = keep_guards
         self.file_model = file_model
         self.model = file_model.model
@@ -67,7 +70,7 @@ class Decider:
 
     @cached_property
     def _guards(self) -> set[Arm]:
-        return guard_arms(self.file_model) if self.keep_guards else set()
+        return guard_arms(self.file_model, self.is_spare) if self.keep_guards else set()
 
     def chains(self) -> Iterator[tuple[Chain, list[Verdict]]]:
         """Each chain that the policy has something to say about, outer ones first."""

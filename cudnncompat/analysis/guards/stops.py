@@ -4,7 +4,7 @@ A floor guard is a version test that leads to such a place. It enforces the poli
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -16,11 +16,15 @@ from cudnncompat.preprocessor.tokens import Words, is_name, texts
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.solver.arithmetic import constant
+from cudnncompat.solver.library import Library
 
 _ASSERTION = re.compile(r"(?i)\w*(?:static_assert|assert_static|compile_(?:time_)?assert)\w*")
 _LONGEST = 2000
 # `_Pragma("GCC error ...")`, and the array of negative size with which old C asserts.
 _OTHER_ERRORS = re.compile(rb'_Pragma\s*\(\s*"GCC error|\b(?:char|int)\s+\w+\s*\[\s*-\s*1\s*\]')
+
+# Whether something other than a branch enforces a library's floor.
+IsSpare = Callable[[Library, Arm], bool]
 
 
 class Stop(NamedTuple):
@@ -60,10 +64,11 @@ def build_stops(
 
 
 @memoized
-def guard_arms(file_model: FileModel) -> set[Arm]:
+def guard_arms(file_model: FileModel, is_spare: IsSpare | None) -> set[Arm]:
     """Return the branches of a file's conditionals that are floor guards, or that lead to one.
 
-    A guard under a further test counts if that test is about versions, or is all there is.
+    A guard under a further test counts if that test is about versions, or is all there is. One
+    that may be only a feature's fallback counts unless it `is_spare`.
     """
     tree, versioned = file_model.tree, file_model.model.versioned
     found = [stop.arm for stop in build_stops(tree, versioned)]
@@ -72,7 +77,8 @@ def guard_arms(file_model: FileModel) -> set[Arm]:
         # A stop beside other code may be only one feature's fallback.
         others = (other for other in arm.chain.arms if other is not arm)
         is_alone = all(_is_bare(tree, other) and not other.chains for other in others)
-        if arm not in found and _stops_at_run_time(file_model, arm, is_alone):
+        verdict = arm not in found and _stops_at_run_time(file_model, arm, is_alone)
+        if verdict and not (is_spare and isinstance(verdict, Library) and is_spare(verdict, arm)):
             (found.append if is_alone else guards.add)(arm)
     passed: set[Arm] = set()
     for outer in found:
@@ -89,8 +95,8 @@ def _version_arms(tree: Tree, versioned: frozenset[str]) -> Iterator[Arm]:
     return (arm for chain in chains for arm in chain.arms)
 
 
-def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> bool:
-    """Whether a branch stops, and has no code beside it or rejects just the dropped versions."""
+def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> Library | bool:
+    """Whether a branch stops and has no code beside it, or else the library that it may guard."""
     start, end = arm.directive.end, arm.closer.start
     code = file_model.tree.code[start:end]
     # Beside other code, an error that is returned without a word is a feature's.
@@ -110,7 +116,7 @@ def _stops_at_run_time(file_model: FileModel, arm: Arm, is_alone: bool) -> bool:
         taking = library.releases_in(space.and_(file_model.reach(arm), real))
         dropped = [old for old in library.pack.releases if old < library.support.versions.floor]
         if taking and taking[-1] in (dropped if is_alone else dropped[-1:]):
-            return True
+            return library
     return False
 
 

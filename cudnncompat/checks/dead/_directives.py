@@ -4,17 +4,19 @@ Their findings on one `#if` chain also share one patch, since a chain is rewritt
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.verdicts import Decider, Verdict
 from cudnncompat.checks.rule import Context, File, Place
 from cudnncompat.edit import Patch, Splice
+from cudnncompat.packs.version_set import spell
 from cudnncompat.preprocessor.tree import Arm, Chain, depends_on_charset
 from cudnncompat.reach.atoms import TOO_MUCH_WORK
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.rewrite.directives import Plan, add_emptied, rewrite_chain
+from cudnncompat.solver.library import Library
 
 BRANCH, OPERAND, PRESENCE = "dead-branch", "dead-operand", "dead-presence-test"
 
@@ -55,7 +57,7 @@ def decided(file: File) -> list[DecidedBranch]:
     if _has_trigraphs(file.source.data):
         file.left_alone.append(Place(file.path, 0, "trigraphs may change this file's directives"))
         return []
-    decider = Decider(file.shared(model_of))
+    decider = Decider(file.shared(model_of), is_spare=partial(is_spare, file))
     chains: dict[Chain, list[Verdict]] = {}
     for chain, verdicts in decider.chains():
         is_on = all(_is_on(file, PRESENCE, arm) for arm in chain.arms)
@@ -78,6 +80,17 @@ def decided(file: File) -> list[DecidedBranch]:
         return Patch(title(file.source.data, splices), tuple(splices), chain not in unsafe)
 
     return [DecidedBranch(verdict, patch(chain)) for chain in chains for verdict in chains[chain]]
+
+
+def is_spare(file: File, library: Library, arm: Arm) -> bool:
+    """Whether a branch that refuses dropped versions can go, since the build refuses them too."""
+    from cudnncompat.survey.enforced import is_enforced
+
+    if is_enforced(file.context.project, file.context.settings, library.support):
+        return True
+    floor = f"{library.title} {spell(library.support.versions.floor)}"
+    leave_alone(file, arm, f"nothing else is seen to enforce {floor}; `report` gives a guard")
+    return False
 
 
 def _has_trigraphs(data: bytes) -> bool:

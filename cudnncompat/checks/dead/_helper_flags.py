@@ -129,7 +129,7 @@ def problems(file: File) -> Iterator[Problem]:
     tree = file.tree
     yield from _in_code(file, flags)
     chains = [chain for chain in tree.chains if not chain.names.isdisjoint(flags)]
-    guards = guard_arms(file.shared(model_of)) if chains else set()
+    guards = guard_arms(file.shared(model_of), None) if chains else set()
     for chain in chains:
         if guards.isdisjoint(chain.arms):
             # One branch at a time: the next pass takes the next.

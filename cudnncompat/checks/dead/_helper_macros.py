@@ -122,7 +122,7 @@ def _feeds_a_guard(file: File, name: str) -> bool:
 
 @memoized
 def _guards_in(model: ProjectModel, path: str) -> set[Arm]:
-    return guard_arms(FileModel(model, path, model.project.tree(path)))
+    return guard_arms(FileModel(model, path, model.project.tree(path)), None)
 
 
 def _is_used_whole(file: File, name: str, body: Node) -> bool:

@@ -4,25 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.checks.rule import Context
 from cudnncompat.commands.init import facts
-from cudnncompat.commands.init.build_floors import cmake_floors, weaker_floors
 from cudnncompat.commands.init.entries import Entry, Standing, fact, pattern_for
-from cudnncompat.commands.init.guards import Floor, source_floors
 from cudnncompat.commands.init.port import assumptions, port_entries
-from cudnncompat.commands.init.tree import Tree, is_aside, vendored_folder
+from cudnncompat.commands.init.weaker_floors import weaker_floors
 from cudnncompat.commands.init.windows import never_built_entries, windows_floors
-from cudnncompat.commands.survey import Flag, spelled_floor
 from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Targets
 from cudnncompat.errors import LimitError
 from cudnncompat.output.terminal import counted
-from cudnncompat.packs.pack import Pack, matches
-from cudnncompat.preprocessor.tokens import is_name, words
+from cudnncompat.packs.pack import Pack
 from cudnncompat.project.discovery import listing_of
 from cudnncompat.project.library_keys import library_keys
 from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, parent
 from cudnncompat.project.project import Project
+from cudnncompat.survey.floors import Floor, guarded_floors, placed
+from cudnncompat.survey.sources import spelled_floor
+from cudnncompat.survey.tree import Tree, vendored_folder
 
 
 def draft(targets: Targets) -> list[Entry]:
@@ -38,7 +36,7 @@ def draft(targets: Targets) -> list[Entry]:
     if targets.batches:
         project = max(targets.batches, key=lambda batch: len(batch.files)).context.project
     own = [path for path in paths if not vendored_folder(display(path, cwd))]
-    tree = Tree(Context(project, settings, ()), sorted(set(own).intersection(project.files)), cwd)
+    tree = Tree(project, settings, sorted(set(own).intersection(project.files)), cwd)
     copies = list(_copied_headers(tree))
     excluded.update((pattern, "copied from the library, by its licence") for pattern, _ in copies)
     tree.files = sorted(set(tree.files).difference(*(paths for _, paths in copies)))
@@ -81,14 +79,13 @@ def _copied_headers(tree: Tree) -> Iterator[tuple[str, list[str]]]:
 
 def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
     """Each library that the tree tests, includes or enforces, with its keys."""
-    flags = {pack: tree.flags(pack) for pack in tree.packs}
-    floors = [*source_floors(tree, _enablers(tree, flags)), *cmake_floors(tree)]
+    floors = guarded_floors(tree)
     for pack in tree.packs:
-        support, tests = tree.context.settings.support(pack.name), len(tree.testing(pack))
+        support, tests = tree.settings.support(pack.name), len(tree.testing(pack))
         found = [floor for floor in floors if floor.pack is pack]
         keys = library_keys(pack)
-        if "never-builds" in keys and all(map(_doubt, found)):
-            found += windows_floors(tree, pack)
+        if "never-builds" in keys and all(floor.doubt for floor in found):
+            found += map(placed, windows_floors(tree, pack))
         macros = list(facts.macro_entries(tree, pack))
         compiler = list(facts.compiler_entries(tree, pack))
         used = tests or compiler or (pack.api_table and tree.including(pack))
@@ -102,7 +99,7 @@ def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
             entries.append(fact("required", True, "from the command line"))
         else:
             entries += facts.required_entries(tree, pack) if has_floor else ()
-            entries += facts.present_if_entries(tree, pack, flags[pack])
+            entries += facts.present_if_entries(tree, pack, tree.flags(pack))
         if pack.port and pack.port.key in keys:
             entries += port_entries(tree, pack, pack.port)
         if has_floor and "never-builds" in keys:
@@ -111,29 +108,18 @@ def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
         yield pack, [*entries, *compiler, *macros, *names]
 
 
-def _enablers(tree: Tree, flags: dict[Pack, list[Flag]]) -> set[str]:
-    """The macros under which a guard still holds for every build that has the library."""
-    found = {flag.name for pack in flags for flag in flags[pack]}
-    families = [family for pack in tree.packs for family in pack.families]
-    found.update(filter(is_name, words(" ".join(text for f in families for text in f.shown_by))))
-    patterns = tuple(glob for family in families for glob in family.flags)
-    tested = {name for path in tree.files for name in tree.project.tested(path)}
-    # A name of this form is the compiler's, and tells a compiler rather than a feature.
-    return found | {n for n in tested if matches(n, (*patterns, "__*CC__"))}
-
-
 def _versions(tree: Tree, pack: Pack, floors: list[Floor], tests: int) -> Iterator[Entry]:
     """The highest enforced floor, since a build must get past them all, and the best guesses."""
-    if stated := tree.context.settings.support(pack.name).stated:
+    if stated := tree.settings.support(pack.name).stated:
         yield fact("versions", stated, "from the command line")
         return
     ranked = sorted(floors, key=lambda floor: floor.version, reverse=True)
-    if not any(floor.is_enforced and not _doubt(floor) for floor in floors):
-        ranked += weaker_floors(tree, pack)
+    if not any(floor.is_certain for floor in floors):
+        ranked += map(placed, weaker_floors(tree, pack))
     entries = [
-        (fact if floor.is_enforced and not _doubt(floor) else Entry)(
+        (fact if floor.is_certain else Entry)(
             "versions", text, f"the {floor.kind} at {floor.place}"
-        )._replace(doubt=_doubt(floor))
+        )._replace(doubt=floor.doubt)
         for floor in ranked
         if (text := spelled_floor(pack, floor.version))
     ]
@@ -144,9 +130,3 @@ def _versions(tree: Tree, pack: Pack, floors: list[Floor], tests: int) -> Iterat
     if not entries:
         where = f" ({counted(tests, 'file tests', 'files test')} it)" if tests else ""
         yield Entry("versions", "...", f"nothing enforces a floor{where}", "", Standing.BLANK)
-
-
-def _doubt(floor: Floor) -> str:
-    """Why a guard may not speak for the whole project."""
-    is_outside = floor.kind != "statement" and is_aside(floor.place.path)
-    return "it is outside the main sources" if is_outside else floor.doubt

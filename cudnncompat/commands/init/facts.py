@@ -8,13 +8,13 @@ from cudnncompat.build.conditions import ALWAYS, Condition, atoms, is_known, or_
 from cudnncompat.build.signs import passed_values, signs
 from cudnncompat.build.values import Item
 from cudnncompat.commands.init.entries import Entry
-from cudnncompat.commands.init.tree import Tree
-from cudnncompat.commands.survey import Flag, tests_around
 from cudnncompat.languages.python import modules
 from cudnncompat.languages.python.proposals import is_telling, propose
 from cudnncompat.packs.pack import Macro, Pack, matches
 from cudnncompat.packs.version_set import padded
 from cudnncompat.project.paths import is_build_file, is_cmake, is_unit
+from cudnncompat.survey.sources import Flag, tests_around
+from cudnncompat.survey.tree import Tree
 
 # The folders of linters and the like, which give the sources to clang without building them.
 _TOOLS = {"scripts", "tools", "ci"}
@@ -170,7 +170,7 @@ def _passed(tree: Tree, pack: Pack, name: str) -> tuple[str, str] | None:
 def name_entries(tree: Tree, pack: Pack) -> Iterator[Entry]:
     """The project's own functions and variables that hold the version, by name and by use."""
     paths = tree.own(modules.texts(tree.project))
-    support = tree.context.settings.support(pack.name)
+    support = tree.settings.support(pack.name)
     for key, text, path, line, lost_at in propose(tree.project, support, paths):
         doubt = ""
         if lost_at:

@@ -8,10 +8,10 @@ from cudnncompat.build.conditions import Condition, or_
 from cudnncompat.build.options import values_of
 from cudnncompat.build.signs import Sign, commands_with, signs
 from cudnncompat.commands.init.entries import Entry, fact, pattern_for
-from cudnncompat.commands.init.tree import Tree
 from cudnncompat.errors import LimitError
 from cudnncompat.packs.pack import Pack, Port, matches
 from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is_unit, parent
+from cudnncompat.survey.tree import Tree
 
 # So many shared sources that know of the port are taken for a build that is out of sight.
 _MANY = 3

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from cudnncompat.commands.init.entries import Entry
-from cudnncompat.commands.init.guards import Floor
-from cudnncompat.commands.init.tree import Tree
 from cudnncompat.packs.pack import Pack
 from cudnncompat.project.paths import inside
+from cudnncompat.survey.floors import Floor
+from cudnncompat.survey.tree import Tree
 from cudnncompat.windows.build.evidence import msvc_floor, never_built
 
 
 def windows_floors(tree: Tree, pack: Pack) -> Iterator[Floor]:
-    if found := msvc_floor(tree.project, tree.context.settings):
+    if found := msvc_floor(tree.project, tree.settings):
         version = pack.version_names[found.value][0]
         yield Floor(pack, version, tree.line_at(found.path, found.offset), "oldest Windows build")
 
@@ -21,7 +21,7 @@ def never_built_entries(tree: Tree) -> Iterator[Entry]:
     prefix = inside(tree.cwd)[len(inside(tree.project.root)) - 1 :]
     patterns = {
         found.value[len(prefix) - 1 :]: found.reason
-        for found in never_built(tree.project, tree.context.settings)
+        for found in never_built(tree.project, tree.settings)
         if found.value.startswith(prefix) and found.value != prefix and tree.own([found.path])
     }
     if patterns:

@@ -9,7 +9,6 @@ from cudnncompat.commands.report import to_do
 from cudnncompat.commands.report.to_do import Checklist, FactGain, migration_rules
 from cudnncompat.commands.report.trials import Blocker, FileChange, Trials, turning_points
 from cudnncompat.commands.report.usage import FileUse, Mapper
-from cudnncompat.commands.survey import Survey, spelled_floor
 from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Paths, Targets
 from cudnncompat.finding import FileError
@@ -21,6 +20,7 @@ from cudnncompat.parallel import Progress
 from cudnncompat.project.config import Configurations
 from cudnncompat.project.options import Options
 from cudnncompat.project.paths import absolute
+from cudnncompat.survey.sources import Survey, spelled_floor
 
 # Without a stated floor, the API is checked against this many of the newest major versions.
 _NEWEST_MAJORS = 3
@@ -78,11 +78,13 @@ def make_report(paths: Paths, options: Options, progress: Progress | None = None
     cwd = absolute(os.curdir)
     rules = migration_rules(Configurations(options, cwd).nearest(cwd).select)
     targets = Targets(paths, options._replace(select=rules))
-    surveys = [Survey(context, files, targets.cwd) for context, files in targets.batches if files]
+    surveys = [
+        Survey(c.project, c.settings, files, targets.cwd) for c, files in targets.batches if files
+    ]
     policy: dict[str, Support] = {}
     users: dict[str, list[tuple[Survey, Pack]]] = {}
     for survey in surveys:
-        policy = survey.context.settings.policy | policy
+        policy = survey.settings.policy | policy
         for pack in survey.packs:
             users.setdefault(pack.name, []).append((survey, pack))
     trials = Trials(targets)

@@ -6,10 +6,10 @@ from cudnncompat.commands.report.model import CandidateFloor, LibraryReport, Rep
 from cudnncompat.commands.report.to_do import Checklist, FactGain
 from cudnncompat.commands.report.trials import Blocker
 from cudnncompat.commands.report.usage import FileUse
-from cudnncompat.commands.survey import FileLine
 from cudnncompat.finding import Finding
 from cudnncompat.output.folding import at_first, folded
 from cudnncompat.output.terminal import counted
+from cudnncompat.survey.sources import FileLine
 
 HOT_FILES = 5
 # So that the report can be read, and pasted into a pull request. The JSON has every row.

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cudnncompat.commands.report.trials import Changes, Trials
-from cudnncompat.commands.survey import FileLine
 from cudnncompat.finding import Finding, HeldBack
 from cudnncompat.project.options import Options
+from cudnncompat.survey.sources import FileLine
 
 _GROUPS = ("dead", "version", "api")
 

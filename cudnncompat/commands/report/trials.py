@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from cudnncompat.build.vendored import in_project
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
-from cudnncompat.commands.survey import FileLine, Survey
 from cudnncompat.engine.check import run_check
 from cudnncompat.engine.diff import Rewrite
 from cudnncompat.engine.fix import Fixer
@@ -23,6 +22,7 @@ from cudnncompat.packs.version_set import Version
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import display, is_cpp
 from cudnncompat.solver.space import Formula
+from cudnncompat.survey.sources import FileLine, Survey
 
 # Other values for some keys of the configuration, by library.
 Changes = Mapping[str, dict[str, Any]]

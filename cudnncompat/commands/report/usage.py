@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudnncompat.commands.report.blocks import FunctionOrClass, bodies, callee, is_tested, name_at
-from cudnncompat.commands.survey import FileLine, Survey, tests_around
 from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.source_text import is_declared_at
 from cudnncompat.memo import memoized
@@ -20,6 +19,7 @@ from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.preprocessor.tree import Arm, Tree
 from cudnncompat.project.paths import display, is_unit
 from cudnncompat.project.project import Project
+from cudnncompat.survey.sources import FileLine, Survey, tests_around
 from cudnncompat.text import find_word, words_in
 
 # A name that more files mention is too common to tell a caller by.
@@ -84,7 +84,7 @@ class Mapper:
             *(name for family in pack.families for name in family.api),
         )
         self._patterns = tuple(glob for family in pack.families for glob in family.flags)
-        stated = (survey.context.settings.libraries.get(pack.name) or Support(pack)).present_if
+        stated = (survey.settings.libraries.get(pack.name) or Support(pack)).present_if
         flags = {flag.name for flag in survey.flags(pack)}
         flags.update(filter(is_name, set(words(" ".join(stated or ()))) - {"defined"}))
         self._flags = self._project.macros.built_on(flags)

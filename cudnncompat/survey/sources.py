@@ -1,16 +1,18 @@
-"""What `init` and `report` share: a tree read with every pack, and its build flags."""
+"""`Survey`: the sources of a tree, read with every pack, and its build flags."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from cudnncompat.checks.rule import Context
 from cudnncompat.errors import UsageError
+from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack, is_flag
 from cudnncompat.packs.policy import Support, parse_versions
 from cudnncompat.packs.version_set import Version, spell
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
+from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display, is_cpp
+from cudnncompat.project.project import Project
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
@@ -41,16 +43,18 @@ class Flag(NamedTuple):
 class Survey:
     """The C++ files of a project, read for every library that has a pack."""
 
-    def __init__(self, context: Context, files: Sequence[str], cwd: str) -> None:
-        self.context = context
-        self.project = context.project
+    def __init__(
+        self, project: Project, settings: Settings, files: Sequence[str], cwd: str
+    ) -> None:
+        self.project = project
+        self.settings = settings
         self.files = [path for path in files if is_cpp(path)]
         self.cwd = cwd
-        self.packs = context.settings.packs.all()
+        self.packs = settings.packs.all()
 
     @cached_property
     def model(self) -> ProjectModel:
-        return ProjectModel(self.project, self.context.settings, map(Support, self.packs))
+        return ProjectModel(self.project, self.settings, map(Support, self.packs))
 
     def library(self, pack: Pack) -> Library:
         return next(library for library in self.model.libraries if library.pack is pack)
@@ -73,6 +77,7 @@ class Survey:
     def line_at(self, path: str, offset: int) -> FileLine:
         return FileLine(display(path, self.cwd), self.project.source(path).line(offset))
 
+    @memoized
     def flags(self, pack: Pack) -> list[Flag]:
         """The flags that alone guard an include of the library, then the conventional ones."""
         found: dict[str, Flag] = {}

@@ -1,4 +1,4 @@
-"""The floors that a tree's `#error` lines and static assertions enforce."""
+"""The floors that a tree enforces: by `#error`, by static assertions and in CMake."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.guards.floors import first_admitted
 from cudnncompat.analysis.guards.stops import Stop, build_stops
-from cudnncompat.build.conditions import NEVER
+from cudnncompat.build.conditions import NEVER, or_
 from cudnncompat.build.model import build_of
-from cudnncompat.commands.init.tree import Tree, is_aside
-from cudnncompat.commands.survey import FileLine, Survey, tests_around
+from cudnncompat.build.records import Call
 from cudnncompat.errors import SourceError
-from cudnncompat.packs.pack import Pack
-from cudnncompat.packs.version_set import Version
+from cudnncompat.languages.cmake.guards import guards_of, proviso_name
+from cudnncompat.packs.pack import Pack, matches
+from cudnncompat.packs.version_set import Version, padded, parse_version
 from cudnncompat.preprocessor.macros import Definition
-from cudnncompat.preprocessor.tokens import is_name
+from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.project.paths import is_unit
 from cudnncompat.reach.file_model import FileModel
+from cudnncompat.survey.sources import FileLine, Survey, tests_around
+from cudnncompat.survey.tree import Tree, is_aside
 
 _KINDS = {"error": "#error", "assertion": "assertion"}
 _UNSEEN = "not every build is seen to compile it"
@@ -36,13 +38,39 @@ class Floor(NamedTuple):
     doubt: str = ""
     is_enforced: bool = False
 
+    @property
+    def is_certain(self) -> bool:
+        return self.is_enforced and not self.doubt
+
+
+def guarded_floors(tree: Tree) -> list[Floor]:
+    """Return the floor of each guard in a tree's sources and CMake files."""
+    return list(map(placed, (*_source_floors(tree, _enablers(tree)), *_cmake_floors(tree))))
+
+
+def placed(floor: Floor) -> Floor:
+    """Put a floor in doubt if it is set only among the tests or examples."""
+    is_outside = floor.kind != "statement" and is_aside(floor.place.path)
+    return floor._replace(doubt="it is outside the main sources") if is_outside else floor
+
 
 def depends_on(names: Iterable[str]) -> str:
     listed = ", ".join(dict.fromkeys(names))
     return listed and f"it depends on {listed}"
 
 
-def source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
+def _enablers(tree: Tree) -> set[str]:
+    """The macros under which a guard still holds for every build that has the library."""
+    found = {flag.name for pack in tree.packs for flag in tree.flags(pack)}
+    families = [family for pack in tree.packs for family in pack.families]
+    found.update(filter(is_name, words(" ".join(text for f in families for text in f.shown_by))))
+    patterns = tuple(glob for family in families for glob in family.flags)
+    tested = {name for path in tree.files for name in tree.project.tested(path)}
+    # A name of this form is the compiler's, and tells a compiler rather than a feature.
+    return found | {n for n in tested if matches(n, (*patterns, "__*CC__"))}
+
+
+def _source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
     """A guard is in doubt if it depends on anything but a version and `flags`."""
     versioned = survey.model.versioned
     wrappers = _wrappers(survey)
@@ -121,3 +149,46 @@ def _floors(survey: Tree, file_model: FileModel, stop: Stop, flags: set[str]) ->
                 survey, pack, file_model.path, flags
             )
             yield Floor(pack, version, place, _KINDS[stop.kind], doubt, True)
+
+
+def _cmake_floors(tree: Tree) -> Iterator[Floor]:
+    for path in tree.cmake_files:
+        with suppress(SourceError):
+            for guard in guards_of(tree.lowering, tree.project, path):
+                pack, command = guard.library.pack, guard.command
+                place = tree.line_at(path, (guard.branch.head if guard.branch else command).start)
+                doubt = depends_on(map(proviso_name, guard.provisos))
+                if guard.branch:
+                    calls = tree.build.calls("message")
+                    reach = or_(*(c.reach for c in calls if c.origin[:2] == (path, command.start)))
+                    names = (n for n in tree.provisos(pack, reach) if "VERSION" not in n.upper())
+                    doubt = doubt or depends_on(n for n in names if tree.is_anothers(pack, n))
+                    yield Floor(pack, guard.floor, place, "FATAL_ERROR", doubt, True)
+                else:
+                    floor = Floor(pack, guard.floor, place, "find_package", doubt)
+                    yield _found(tree, floor, (path, command.start))
+
+
+def _found(tree: Tree, floor: Floor, origin: tuple[str, int]) -> Floor:
+    """A `find_package` enforces its version if it is required, and no build takes another."""
+    pack = floor.pack
+    packages = [name.lower() for name in pack.cmake.packages]
+    calls = tree.build.calls("find_package")
+    calls = [call for call in calls if call.arguments and _words(call)[0].lower() in packages]
+    own = [call for call in calls if call.origin[:2] == origin]
+    reach = or_(*(call.reach for call in own))
+    is_required = bool(own) and all("REQUIRED" in _words(call) for call in own)
+    doubt = floor.doubt or depends_on(tree.provisos(pack, reach))
+    for call in calls:
+        version = parse_version([*_words(call), ""][1].partition("...")[0])
+        is_lower = padded(version or (0,)) < floor.version
+        is_own = tree.own([call.origin.path]) and not is_aside(tree.shown(call.origin.path))
+        if is_lower and is_own and not (is_required and tree.implies(call.reach, reach)):
+            doubt = doubt or f"{tree.line_at(*call.origin[:2])} asks for less"
+    if not is_required and tree.enabling(pack.title) is not NEVER:
+        doubt = doubt or "the build goes on without it"
+    return floor._replace(doubt=doubt, is_enforced=is_required)
+
+
+def _words(call: Call) -> list[str]:
+    return [item.text for item in call.arguments]

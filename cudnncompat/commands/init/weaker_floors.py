@@ -1,21 +1,16 @@
-"""The floors that a tree's build files enforce, or that its documents state."""
+"""The floors that a tree only suggests: in its documents, its scripts or its C++ standard."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
-from cudnncompat.build.conditions import NEVER, or_
-from cudnncompat.build.records import Call
-from cudnncompat.commands.init.guards import Floor, depends_on
-from cudnncompat.commands.init.tree import Tree, is_aside
-from cudnncompat.errors import SourceError
-from cudnncompat.languages.cmake.guards import guards_of, proviso_name
 from cudnncompat.languages.python.modules import consult
 from cudnncompat.languages.python.proposals import raised_floors
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import parse_versions
-from cudnncompat.packs.version_set import padded, parse_version
+from cudnncompat.packs.version_set import padded
 from cudnncompat.project.paths import file_name, is_python
+from cudnncompat.survey.floors import Floor, depends_on
+from cudnncompat.survey.tree import Tree
 
 _DOCUMENT = re.compile(
     r"(?i)(?:readme|install\w*|build\w*|requirements|getting.started)(?:\.(?:md|rst|txt))?"
@@ -24,49 +19,6 @@ _HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*.*\*\*:?\s*$|.+\n[-=~^]{3,}\s*$|\w[\w 
 _NEEDS = re.compile(r"(?i)requir|prerequisite|dependenc")
 _NUMBER = r"v?(?P<number>\d{1,2}(?:\.\d{1,2}){0,2})(?:\.x)?(?!\.?\d)"
 _OR_NEWER = r"[`*)\]]*\s*(?:\+|(?:or|and)\s+(?:later|newer|higher|above|greater|up))"
-
-
-def cmake_floors(tree: Tree) -> Iterator[Floor]:
-    for path in tree.cmake_files:
-        with suppress(SourceError):
-            for guard in guards_of(tree.lowering, tree.project, path):
-                pack, command = guard.library.pack, guard.command
-                place = tree.line_at(path, (guard.branch.head if guard.branch else command).start)
-                doubt = depends_on(map(proviso_name, guard.provisos))
-                if guard.branch:
-                    calls = tree.build.calls("message")
-                    reach = or_(*(c.reach for c in calls if c.origin[:2] == (path, command.start)))
-                    names = (n for n in tree.provisos(pack, reach) if "VERSION" not in n.upper())
-                    doubt = doubt or depends_on(n for n in names if tree.is_anothers(pack, n))
-                    yield Floor(pack, guard.floor, place, "FATAL_ERROR", doubt, True)
-                else:
-                    floor = Floor(pack, guard.floor, place, "find_package", doubt)
-                    yield _found(tree, floor, (path, command.start))
-
-
-def _found(tree: Tree, floor: Floor, origin: tuple[str, int]) -> Floor:
-    """A `find_package` enforces its version if it is required, and no build takes another."""
-    pack = floor.pack
-    packages = [name.lower() for name in pack.cmake.packages]
-    calls = tree.build.calls("find_package")
-    calls = [call for call in calls if call.arguments and _words(call)[0].lower() in packages]
-    own = [call for call in calls if call.origin[:2] == origin]
-    reach = or_(*(call.reach for call in own))
-    is_required = bool(own) and all("REQUIRED" in _words(call) for call in own)
-    doubt = floor.doubt or depends_on(tree.provisos(pack, reach))
-    for call in calls:
-        version = parse_version([*_words(call), ""][1].partition("...")[0])
-        is_lower = padded(version or (0,)) < floor.version
-        is_own = tree.own([call.origin.path]) and not is_aside(tree.shown(call.origin.path))
-        if is_lower and is_own and not (is_required and tree.implies(call.reach, reach)):
-            doubt = doubt or f"{tree.line_at(*call.origin[:2])} asks for less"
-    if not is_required and tree.enabling(pack.title) is not NEVER:
-        doubt = doubt or "the build goes on without it"
-    return floor._replace(doubt=doubt, is_enforced=is_required)
-
-
-def _words(call: Call) -> list[str]:
-    return [item.text for item in call.arguments]
 
 
 def weaker_floors(tree: Tree, pack: Pack) -> list[Floor]:

@@ -1,4 +1,4 @@
-"""The files from which `init` takes its evidence, and what their build shows."""
+"""`Tree`: a project's own files, and what their build shows."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -9,13 +9,13 @@ from cudnncompat.build.records import Call
 from cudnncompat.build.signs import build_scripts
 from cudnncompat.build.system import BuildSystem
 from cudnncompat.build.values import under
-from cudnncompat.commands.survey import Survey, tests_around
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.guards import is_switch, proviso_name
 from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.packs.pack import Pack
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import display, inside, is_cmake
+from cudnncompat.survey.sources import Survey, tests_around
 
 _VENDORED = {
     *("3rdparty", "thirdparty", "extern", "external", "externals", "vendor", "vendored", "deps"),
@@ -42,7 +42,7 @@ class Tree(Survey):
 
     def own(self, paths: Iterable[str]) -> list[str]:
         below = (path for path in paths if path.startswith(inside(self.cwd)))
-        kept = self.context.settings.not_excluded(below, self.project.root)
+        kept = self.settings.not_excluded(below, self.project.root)
         return [path for path in kept if not vendored_folder(self.shown(path))]
 
     def shown(self, path: str) -> str:
@@ -91,7 +91,7 @@ class Tree(Survey):
     def has_library(self, pack: Pack, where: Condition) -> bool:
         """Whether CMake has a library, or the toolkit that has it, wherever a condition holds."""
         if pack.follows and not pack.cmake.packages:
-            pack = self.context.settings.packs.get(pack.follows.library)
+            pack = self.settings.packs.get(pack.follows.library)
         return self.implies(where, self.enabling(pack.title, pack.cmake.packages))
 
     def provisos(self, pack: Pack, condition: Condition) -> list[str]:
