@@ -23,8 +23,10 @@ class Rewrite:
         self._history: list[Sequence[edit.Splice]] = []
 
     @property
-    def passes(self) -> int:
-        return len(self._history)
+    def growing_passes(self) -> int:
+        """How many passes did not shorten the file. Only those can go on for ever."""
+        growths = (sum(len(text) - (end - start) for start, end, text in s) for s in self._history)
+        return sum(growth >= 0 for growth in growths)
 
     @property
     def raw(self) -> bytes:

@@ -1,14 +1,14 @@
 """`fix`: apply patches in memory until none is left, and only then write."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from zlib import crc32
 
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.edit import Patch
-from cudnncompat.engine import judge
+from cudnncompat.engine import earlier, judge
 from cudnncompat.engine.choose import choose
 from cudnncompat.engine.diff import Rewrite
 from cudnncompat.engine.journal import Change
@@ -33,6 +33,9 @@ class Fixer:
     A later edit may rest on an earlier one in any file: a flag goes once its tests have gone. So
     when a file that was edited turns out to be unfit, the loop starts again without it. With
     `to_write`, a file that could not be written is never edited.
+
+    Unsafe fixes wait until no safe one is left, and take up where an earlier plain `fix` stopped.
+    So `fix` and then `fix --unsafe` ends as one `fix --unsafe` does.
     """
 
     def __init__(
@@ -56,6 +59,9 @@ class Fixer:
         self._latest: dict[str, FileResult] = {}
         self._assumptions: set[str] = set()
         self.rewrites: dict[str, Rewrite] = {}
+        self._takes_unsafe = False
+        if self._unsafe:
+            self._show_to_rules(earlier.resumed(self._batches))
 
     def run(self) -> Result:
         while not self._settle():
@@ -80,24 +86,28 @@ class Fixer:
         """
         only: set[str] | None = None
         on = {name for context, _ in self._batches for name in context.rules}
-        every_rule = self._unsafe or all(registry.get(name).fix == "safe" for name in on)
+        every_rule = all(registry.get(name).fix == "safe" for name in on)
         while self._refused.keys().isdisjoint(self.rewrites):
-            changes = self._pass(only, every_rule)
-            if not changes and only is None and every_rule:
+            projects = self._check(only, every_rule)
+            changes, is_last = self._fix(projects), only is None and every_rule
+            if not changes and is_last and self._unsafe and not self._takes_unsafe:
+                self._takes_unsafe = True
+                changes = self._fix(projects)
+            if not changes and is_last:
                 if self._to_write:
                     self._refused.update(self._disagreeing_links())
                 break
             only = set(changes) or None
             every_rule = not changes
             if changes:
-                self._show_to_rules(changes)
+                old = {context.project for context, _ in self._batches}
+                self._show_to_rules({project: project.edited(changes) for project in old})
         return self._refused.keys().isdisjoint(self.rewrites)
 
-    def _pass(self, only: set[str] | None, every_rule: bool) -> dict[str, bytes]:
-        """Check files, apply their patches, and return the new contents."""
-        offered: dict[str, list[Patch]] = {}
+    def _check(self, only: set[str] | None, every_rule: bool) -> dict[str, Project]:
+        """Run the rules, and return each file that they picked, with its project."""
         projects: dict[str, Project] = {}
-        safeties = ("safe", "unsafe") if self._unsafe else ("safe",)
+        safeties = ("safe", "unsafe") if self._takes_unsafe else ("safe",)
         for context, files in self._batches:
             todo = [path for path in files if only is None or path in only]
             for path in todo:
@@ -108,8 +118,12 @@ class Fixer:
             context.progress = self._progress
             for checked in check_batch(context, todo, self._targets.cwd, rules) if todo else []:
                 self._latest[checked.path] = checked
-                offered[checked.path] = self._usable(checked)
                 projects[checked.path] = context.project
+        return projects
+
+    def _fix(self, projects: dict[str, Project]) -> dict[str, bytes]:
+        """Apply the patches of some checked files, and return the new contents."""
+        offered = {path: self._usable(self._latest[path]) for path in projects}
         chosen = self._judged(offered, projects)
         for path, patches in chosen.items():
             try:
@@ -136,7 +150,7 @@ class Fixer:
 
     def _usable(self, checked: FileResult) -> list[Patch]:
         path = checked.path
-        patches = [each for _, each in checked.found if each and (each.safe or self._unsafe)]
+        patches = [p for _, p in checked.found if p and (p.safe or self._takes_unsafe)]
         if checked.error and path in self.rewrites:
             self._refused[path] = checked.error.message
         elif patches and self._to_write and is_read_only(path):
@@ -151,7 +165,7 @@ class Fixer:
         splices = {splice for patch in patches for splice in patch.splices}
         fixed = sum(patch.splices[0] in splices for patch in self._usable(checked))
         rewrite.apply(sorted(splices), fixed)
-        if rewrite.passes > MAX_PASSES:
+        if rewrite.growing_passes > MAX_PASSES:
             raise SourceError(f"its fixes did not settle in {MAX_PASSES} passes")
         if parse := language_of(checked.path).parse:
             parse(rewrite.data)
@@ -175,10 +189,7 @@ class Fixer:
                     name = display(other, self._targets.cwd)
                     yield path, f"it is a hard link to {name}, which does not get the same edits"
 
-    def _show_to_rules(self, changes: dict[str, bytes]) -> None:
-        projects = {
-            context.project: context.project.edited(changes) for context, _ in self._batches
-        }
+    def _show_to_rules(self, projects: Mapping[Project, Project]) -> None:
         self._batches = [
             Batch(
                 Context(
@@ -227,6 +238,8 @@ def run_fix(
             others = "; so no other file was changed" if paths[1:] else ""
             message = f"not fixed: {error.cause}{others}"
             errors.append(FileError(display(error.path, cwd), None, message))
+    if not unsafe:
+        earlier.remember(targets.batches, {path: rewrites[path] for path in written})
     return result._replace(
         errors=errors,
         fixed=sum(rewrites[path].fixed for path in written),

@@ -99,10 +99,11 @@ class Cache:
                     return {path: Entry(*entry) for path, entry in json.loads(text).items()}
         return {}
 
-    def save(self) -> None:
+    def save(self, least: int = WORTH_SAVING) -> None:
+        """Write each kind that has at `least` so many new entries."""
         kinds = [kind for kind, _, _ in self.added]
         self.added = []
-        worth = [kind for kind in self._entries if kinds.count(kind) >= WORTH_SAVING]
+        worth = [kind for kind in self._entries if kinds.count(kind) >= least]
         if self.folder and worth:
             with suppress(OSError):
                 os.makedirs(self.folder, mode=0o700, exist_ok=True)

@@ -26,8 +26,9 @@ def generate(seed, kind=None):
 
 
 def _fix(project, folder, unsafe):
-    """The project's files after a fix, and the errors of the run."""
-    command_judge.write(folder, project.files)
+    """The project's files after a fix in a folder, and the errors of the run."""
+    if not folder.exists():
+        command_judge.write(folder, project.files)
     try:
         options = cudnncompat.Options(select=["dead", "version-floor-stale"], jobs=1)
         errors = cudnncompat.fix(folder, options, unsafe=unsafe).errors
@@ -49,12 +50,17 @@ def trial(seeds, kind=None):
             judge = python_judge if isinstance(project.builds[0], Machine) else cpp_judge
             variants[judge].append(Variant(project, "before", project.files))
             for stage in ("fix", "unsafe"):
-                files, errors = _fix(project, Path(scratch, str(project.seed)), stage == "unsafe")
+                folder = Path(scratch, f"{project.seed}-{stage}")
+                files, errors = _fix(project, folder, stage == "unsafe")
                 variant, text = Variant(project, stage, files), "".join(files.values())
                 faults += [Fault(variant, f"the run failed: {error!r}") for error in errors]
                 faults += [Fault(variant, f"lost {e}") for e in project.guards if e not in text]
                 if files != variants[judge][-1].files:
                     variants[judge].append(variant)
+            in_turn, _ = _fix(project, Path(scratch, f"{project.seed}-fix"), True)
+            if in_turn != files:
+                variant = Variant(project, "unsafe", in_turn)
+                faults.append(Fault(variant, "`fix` and then `fix --unsafe` ends otherwise"))
         for judge, chosen in variants.items():
             faults += judge.faults(Path(scratch), chosen) if chosen else ()
     first = {fault.variant.project.seed: fault for fault in reversed(faults)}
