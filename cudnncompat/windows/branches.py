@@ -88,6 +88,7 @@ class BranchBuilds:
             "windows": only(windows, {1: windows}),
             "linux": only(linux, {None: linux}),
             "not-windows": self._not_windows,
+            "options": self._anything,
             "cuda": only(compilers.cuda, {1: compilers.cuda}),
             "device": only(compilers.device, {None: compilers.device}),
             "features": _Macro(every, linux, {None: linux, _STANDARDS[1]: windows}),

@@ -9,7 +9,7 @@ from typing import Any
 
 from cudnncompat.memo import memoized
 from cudnncompat.packs.table import Table, data_path
-from cudnncompat.packs.version_set import Version, after, padded, parse_version
+from cudnncompat.packs.version_set import Version, after, padded, parse_version, spell
 from cudnncompat.project.config import Settings
 
 
@@ -29,6 +29,7 @@ def _version(text: str) -> Version:
 
 class Compilers:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._pack = settings.packs.get("msvc")
         self.releases = self._pack.releases
         count = len(self.releases)
@@ -57,6 +58,18 @@ class Compilers:
     def between(self, first: str = "0", last: str = "99") -> int:
         low, high = _version(first), _version(last)
         return sum(self.of(known) for known in self.releases if low <= known <= high)
+
+    def with_nvcc(self, first: str, last: str) -> int:
+        """Return nvcc's passes if the stated toolkits include one of a range, and else none."""
+        toolkit = self._settings.support(self._pack.follows.library)
+        stated = toolkit.versions.within(_version(first), after(_version(last)[:2])).ranges
+        return self.cuda if toolkit.stated and stated else 0
+
+    @memoized
+    def titles(self, builds: int) -> frozenset[str]:
+        """Return the releases that have one of some builds, as `Problem.breaks` names them."""
+        found = (known for known in self.releases if self.of(known) & builds)
+        return frozenset(f"{self._pack.title} {spell(known, 2)}" for known in found)
 
     @memoized
     def failing(self, kind: str) -> int:

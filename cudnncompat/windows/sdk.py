@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cudnncompat.cpp.builds import ReachingBuilds
+from cudnncompat.cpp.source_text import spelling_of
 from cudnncompat.cpp.units import Position, Unit, UnitDirective, real_units_first
 from cudnncompat.memo import memoized
 from cudnncompat.project.graph import base_name
@@ -29,16 +30,22 @@ class Sdk:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         kinds = table("kinds")
-        self._headers = frozenset(kinds["sdk-headers"].split())
-        self._through = frozenset(kinds["sdk-through"].split())
+        folders = tuple(kinds["sdk-folders"].split()) if analysis.compilers.is_wanted else ()
+        spellings = analysis.index.graph.all_spellings
+        # These two hold includes as the project spells them.
+        self._headers = self._spelled(kinds["sdk-headers"])
+        self._headers |= {spelling for spelling in spellings if spelling.startswith(folders, 1)}
+        self._through = self._spelled(kinds["sdk-through"])
         self.includers = self._including(self._headers)
         self.roots = analysis.index.roots_of(self.includers)
         self.with_sdk = analysis.index.graph.brought_in(self.roots)
 
-    def _including(self, headers: frozenset[str]) -> list[str]:
-        graph = self._analysis.index.graph
-        spellings = graph.spellings
-        used = {s for s in graph.all_spellings if base_name(s).lower() in headers}
+    def _spelled(self, names: str) -> frozenset[str]:
+        listed, spellings = names.split(), self._analysis.index.graph.all_spellings
+        return frozenset(s for s in spellings if base_name(s).lower() in listed)
+
+    def _including(self, used: frozenset[str]) -> list[str]:
+        spellings = self._analysis.index.graph.spellings
         return [path for path in spellings if not used.isdisjoint(spellings[path])] if used else []
 
     @memoized
@@ -77,9 +84,10 @@ class Sdk:
         self, unit: Unit, switches: tuple[str, ...], through_cuda: bool
     ) -> list[Inclusion]:
         found, seen = [], 0
-        for event in unit.including(
-            self._headers | self._through if through_cuda else self._headers
-        ):
+        used = self._headers | self._through if through_cuda else self._headers
+        for event in unit.including(frozenset(base_name(spelling).lower() for spelling in used)):
+            if spelling_of(event.directive) not in used:
+                continue
             builds = event.reach.builds & ~seen
             seen |= event.reach.builds
             # An include that stands in a test of the switch has been thought about.

@@ -64,10 +64,14 @@ def _templates_of(analysis: Analysis, root: str) -> set[str]:
 @memoized
 def includes(analysis: Analysis, root: str, prefixes: str) -> bool:
     """Whether a unit has an include that starts with one of some words."""
-    starts, spellings = tuple(prefixes.split()), analysis.index.graph.spellings
-    return any(
-        s.startswith(starts, 1) for path in files_of(analysis, root) for s in spellings[path]
-    )
+    return not files_of(analysis, root).isdisjoint(_including(analysis, prefixes))
+
+
+@memoized
+def _including(analysis: Analysis, prefixes: str) -> set[str]:
+    # The include graph leaves out names such as <ciso646>.
+    pattern = re.compile(rf'include[ \t]*[<"](?:{"|".join(map(re.escape, prefixes.split()))})')
+    return {path for path, text in analysis.index.project.outlines.items() if pattern.search(text)}
 
 
 @memoized

@@ -14,6 +14,7 @@ from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.text import find_word
 from cudnncompat.windows.compiled import Compiled, compilations_of
+from cudnncompat.windows.compilers import table
 
 
 class WindowsCode:
@@ -84,6 +85,13 @@ class WindowsCode:
             or "__cplusplus" in self.words
         )
 
+    def may_be_fallback(self, offset: int) -> bool:
+        """Whether a test of more than the platform chooses a place, so few builds may get there."""
+        tree, plain = self.file.tree, table("kinds")["macros"]["windows"]
+        arm = tree.arm_at(offset)
+        chains = (o.chain for o in (arm.outwards() if arm else ()) if o is not tree.include_guard)
+        return any(chain.names.difference(plain, ("defined", "NDEBUG")) for chain in chains)
+
     def patch(self, title: str, *splices: Splice) -> Patch | None:
         """None inside the arguments of a macro that may also turn them into text."""
         if not self.fate(splices[0].start, splices[0].end).can_be_respelled:
@@ -98,17 +106,28 @@ class WindowsCode:
         patch: Patch | None = None,
         *,
         fails: Callable[[Compiled], object] = lambda unit: True,
+        builds: int = -1,
+        in_doubt: bool = False,
         symbol: str | None = None,
         related: Sequence[Place] = (),
         at: int | None = None,
     ) -> Iterator[Problem]:
-        """The problem, if Windows compiles the place in a unit for which it `fails`.
+        """Yield the problem if one of `builds` compiles the place, in a unit for which it `fails`.
 
-        `at` is the offset that must be compiled, if that is not `start`.
+        `at` is the offset that must be compiled, if that is not `start`. A problem that is
+        `in_doubt` is shown only when a change brings it.
         """
-        for unit in compilations_of(self.analysis).at(self.file.path, start if at is None else at):
-            if fails(unit):
-                if not is_dead(self.file.context, self.file.path, start):
-                    doubt = not unit.is_certain
-                    yield Problem(start, end, message, patch, tuple(related), None, symbol, doubt)
-                return
+        context, compilers = self.file.context, self.analysis.compilers
+        units = compilations_of(self.analysis).at(self.file.path, start if at is None else at)
+        failing = (unit for unit in units if unit.builds & builds and fails(unit))
+        first = next(failing, None) if builds & compilers.supported else None
+        if not first or is_dead(context, self.file.path, start):
+            return
+        breaks, most = compilers.titles(first.builds & builds), compilers.supported & builds
+        # Only the comparison of two revisions needs the releases of every unit.
+        while context.for_change and breaks != compilers.titles(most):
+            if not (unit := next(failing, None)):
+                break
+            breaks |= compilers.titles(unit.builds & builds)
+        in_doubt = in_doubt or not first.is_certain
+        yield Problem(start, end, message, patch, tuple(related), None, symbol, in_doubt, breaks)

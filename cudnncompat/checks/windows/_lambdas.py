@@ -28,7 +28,7 @@ def unary_plus(file: File) -> Iterator[Problem]:
                 f"'+' before a lambda is ambiguous on {compilers.describe('plus_lambda', builds)} "
                 "(error C2593); cast the lambda to its pointer type"
             )
-            yield from code.report(plus, plus + 1, message, fails=lambda unit: unit.builds & builds)
+            yield from code.report(plus, plus + 1, message, builds=builds)
 
 
 def function_overloads(file: File) -> Iterator[Problem]:
@@ -55,7 +55,7 @@ def function_overloads(file: File) -> Iterator[Problem]:
                     loc.offset + callee.end_byte - callee.start_byte,
                     f"this call is ambiguous on {compilers.describe('function_overload', builds)} "
                     "(error C2668); wrap the lambda in the std::function that is meant",
-                    fails=lambda unit: unit.builds & builds,
+                    builds=builds,
                     related=places,
                 )
 

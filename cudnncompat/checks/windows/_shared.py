@@ -56,6 +56,8 @@ def first_problem(
     in_doubt = None
     for loc, unit in analysis.compiling(use, builds, among):
         if problem := judge(analysis, use, loc, unit):
+            breaks = analysis.compilers.titles(unit.reach(loc).builds & builds)
+            problem = problem._replace(breaks=breaks)
             built = analysis.is_built(use.layout.path, unit.root)
             if built is Built.YES:
                 yield problem

@@ -18,37 +18,64 @@ from cudnncompat.cpp.source_text import (
 from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
-from cudnncompat.windows.compilers import table
+from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import is_supplied
 
 # The bounds at the end of a statement, if one of them has a lower-case name.
 _BOUND = rb"[^\[\]{};]*"
 _ARRAY = re.compile(rb"\[(?:%s\]\s*\[)*?%s[a-z]%s\]\s*(?:\[%s\]\s*)*;" % ((_BOUND,) * 4))
+_WARNING = re.compile(rb"#\s*warning")
 
 
 def run(file: File) -> Iterator[Problem]:
     code = file.shared(WindowsCode)
     for row in table("gnu")["extensions"]:
         for name, start, end in _matches(code, row):
-            if (
-                row.get("only") == "host"
-                and (loc := code.location(start))
-                and on_device(code.analysis, loc)
-            ):
+            if not _runs_there(code, start, row.get("only", "")):
+                continue
+            if row.get("unless") == "class" and _may_have_constructors(code, start):
                 continue
             what = row.get("what", f"'{name}'")
-            fix = row.get("fix")
+            error = f" (error {row['error']})" if "error" in row else ""
+            # A comment between two words would be lost.
+            fix = row.get("fix") if code.data[start:end] == code.text[start:end] else None
             yield from code.report(
                 start,
                 end,
-                f"MSVC refuses {what} (error {row['error']}); use {row['instead']}",
+                f"{row.get('by', 'MSVC')} refuses {what}{error}; use {row['instead']}",
                 code.patch(f"write {fix}", Splice(start, end, fix.encode())) if fix else None,
-                fails=partial(_fails, code.analysis, row, name),
+                fails=partial(_fails, code.analysis, row, name.split()[0]),
                 symbol=name if "words" in row else None,
             )
-    yield from _directives(code)
+    yield from _named_variadics(code)
+    yield from _warning_directives(code)
     yield from _variable_length_arrays(code)
+
+
+def _runs_there(code: WindowsCode, offset: int, only: str) -> bool:
+    """Whether a place is on the side that a row is limited to, if it is to "host" or "device"."""
+    if only == "device":
+        token = code.token(offset)
+        places = code.cpp.expansions(token) if token else None
+        return bool(places) and all(on_device(code.analysis, loc) for loc in places or ())
+    loc = code.location(offset) if only == "host" else None
+    return not (loc and on_device(code.analysis, loc))
+
+
+def _may_have_constructors(code: WindowsCode, offset: int) -> bool:
+    """Whether `(T){...}` may call a constructor. Another library's C++ class is taken to."""
+    token = code.token(offset)
+    written = token.parent.field("type") if token and token.parent else None
+    type_ = code.cpp.written_type(written) if written else None
+    if not written or not type_ or type_.pointers:
+        return False
+    if type_.origin == "project":
+        bodies = (each.loc.at(each.type).text for each in type_.declarations if each.type)
+        constructor = rf"\b{type_.name.rpartition('::')[2]}\s*\("
+        return any(re.search(constructor, body) for body in bodies)
+    is_class = type_.arguments or "::" in type_.name or type_.name in library("classes")
+    return type_.origin == "parameter" or bool(is_class)
 
 
 def _matches(code: WindowsCode, row: dict[str, Any]) -> Iterator[tuple[str, int, int]]:
@@ -63,12 +90,14 @@ def _matches(code: WindowsCode, row: dict[str, Any]) -> Iterator[tuple[str, int,
 def _is_under(code: WindowsCode, offset: int, row: dict[str, Any]) -> bool:
     """Whether a token lies under the syntax nodes that a row names, from the innermost."""
     wanted = row.get("nodes", "").split()
-    token = code.token(offset) if wanted else None
+    token = code.cpp.at(offset) if wanted else None
     return [node.type for _, node in token.around[: len(wanted)]] == wanted if token else not wanted
 
 
 def _fails(analysis: Analysis, row: dict[str, Any], name: str, unit: Compiled) -> bool:
-    if {"c++": unit.is_c, "host": unit.is_cuda}.get(row.get("only", "")):
+    if {"c++": unit.is_c, "host": unit.is_cuda, "device": not unit.is_cuda}.get(
+        row.get("only", "")
+    ):
         return False
     if "until" in row and (analysis.flags.standard(unit.root, max) or 0) >= row["until"]:
         return False
@@ -77,7 +106,23 @@ def _fails(analysis: Analysis, row: dict[str, Any], name: str, unit: Compiled) -
     )
 
 
-def _directives(code: WindowsCode) -> Iterator[Problem]:
+def _warning_directives(code: WindowsCode) -> Iterator[Problem]:
+    if not _WARNING.search(code.data) or not code.is_readable:
+        return
+    flags, older = code.analysis.flags, code.analysis.compilers.between(last="19.49")
+    for directive in code.file.tree.directives:
+        if directive.name == "warning":
+            yield from code.report(
+                directive.body - 1,
+                directive.keyword.end,
+                "MSVC refuses #warning before C++23 and Visual Studio 2026 (error C1021); "
+                "use #pragma message",
+                fails=lambda unit: unit.builds & older or (flags.standard(unit.root) or 0) < 23,
+                in_doubt=code.may_be_fallback(directive.start),
+            )
+
+
+def _named_variadics(code: WindowsCode) -> Iterator[Problem]:
     """`#define LOG(args...)`."""
     outline = code.file.context.project.outlines.get(code.file.path, "")
     if not re.search(r"\.\.\.(?<=\w\.\.\.)\s*\)", outline) or not code.is_readable:
@@ -122,9 +167,9 @@ RULE = Rule(
     summary="A GNU extension that MSVC refuses",
     explanation="""\
 g++ takes `__attribute__`, `__builtin_clz`, `typeof`, `__int128`, inline assembly, variable-length
-arrays, `(T){...}` and, before C++20, `{.x = 1}` without a word. MSVC stops at each. What nvcc
-supplies, such as `__restrict__` and PTX assembly, is not reported in CUDA code, nor is a name that
-the project defines for MSVC.
+arrays, `(T){...}`, `#warning`, `1.0 / 0.0` and, before C++20, `{.x = 1}`. MSVC stops at each. What
+nvcc supplies, such as `__restrict__` and PTX assembly with `asm`, is not reported in CUDA code, nor
+is a name that the project defines for MSVC.
 
 Fix: it respells the keywords that all compilers have under another name, such as `__restrict`.""",
     example=Example(

@@ -1,4 +1,4 @@
-"""`windows-lambda-constexpr`: a local `constexpr` that a lambda uses as a constant."""
+"""`windows-lambda-constexpr`: a local constant that a lambda uses as one."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,6 +19,7 @@ from cudnncompat.windows.supplied import files_of
 
 # These only pick the places that are worth a parse.
 _LOCAL = re.compile(rb"constexpr\b[\w\s:<>]*?\b(\w+)\s*[={]")
+_CONST = re.compile(rb"const\s[\w\s:]*?\b(\w+)\s*=\s*\d\w*(?:\s*(?:[-+*]|<<)\s*\d\w*)*\s*;")
 _LAMBDA = re.compile(rb"\[[&=\w\s,]*\]\s*(?:\([^()]*\)[\w\s:<>-]*)?\{")
 _WHY = "MSVC's older lambda parser"
 
@@ -28,8 +29,9 @@ def run(file: File) -> Iterator[Problem]:
     if (code.analysis.flags.standard(file.path) or 0) >= 20 or not _LAMBDA.search(code.data):
         return
     fails = partial(_fails, code.analysis)
-    if "constexpr" in code.words:
-        yield from _locals(code, fails)
+    for pattern in (_LOCAL, _CONST):
+        if pattern.search(code.data):
+            yield from _locals(code, pattern, fails)
     yield from _from_macros(code, fails)
 
 
@@ -38,9 +40,11 @@ def _fails(analysis: Analysis, unit: Compiled) -> bool:
     return not flags.is_strict(unit.root) and not flags.mentions("Zc:lambda(?!-)", unit.root)
 
 
-def _locals(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterator[Problem]:
+def _locals(
+    code: WindowsCode, pattern: re.Pattern[bytes], fails: Callable[[Compiled], bool]
+) -> Iterator[Problem]:
     layout = code.analysis.index.layout(code.file.path)
-    for found in _LOCAL.finditer(code.text):
+    for found in pattern.finditer(code.text):
         statement = layout.statement_at(found.start()) if layout else None
         lambda_ = statement and _LAMBDA.search(code.text, found.end(), statement.end)
         if not statement or not lambda_ or found[1] not in code.text[lambda_.end() : statement.end]:
@@ -50,19 +54,18 @@ def _locals(code: WindowsCode, fails: Callable[[Compiled], bool]) -> Iterator[Pr
         if not declared or not declaration or "static" in (p.text for p in declaration.children):
             continue
         name = declared.text
+        cure = f"make '{name}' static {'constexpr' if pattern is _LOCAL else 'const'}"
         uses = [loc for loc in _uses(code, name, found.end(), statement.end) if _is(loc, declared)]
         for loc in uses:
             if error := _error(code, loc, name, declared.offset):
                 yield from code.report(
                     loc.start,
                     loc.end,
-                    f"{error}; make '{name}' static constexpr",
+                    f"{error}; {cure}",
                     _make_static(code, declaration, found.start(), uses),
                     fails=fails,
                     symbol=name,
-                    related=[
-                        Place(code.file.path, found.start(), f"make '{name}' static constexpr")
-                    ],
+                    related=[Place(code.file.path, found.start(), cure)],
                 )
 
 
@@ -196,7 +199,8 @@ RULE = Rule(
 Without /Zc:lambda, /permissive- or C++20, MSVC uses its older lambda parser. That one wants a local
 constant captured (error C3493), and once captured it may no longer be a constant (errors C2975 and
 C2131). Microsoft documents the first case. Which uses fail in the second is not documented, so it
-is a risk. Macros such as `BOOL_SWITCH` often declare the constant.
+is a risk. A `const int` with a literal value counts too, and macros such as `BOOL_SWITCH` often
+declare the constant.
 
 Fix: it makes the constant `static`, which needs no capture.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("constexpr", "static constexpr")),

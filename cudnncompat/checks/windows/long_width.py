@@ -11,6 +11,7 @@ from cudnncompat.checks.windows._shared import once_each
 from cudnncompat.cpp.overloads import signature
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import (
+    is_declared_at,
     next_byte,
     word_before,
 )
@@ -33,7 +34,7 @@ _SHIFT = re.compile(rb"<<\s*(?:3[2-9]|[45]\d|6[0-3])\b")
 
 def run(file: File) -> list[Problem]:
     code = file.shared(WindowsCode)
-    found = list(_shifts(code))
+    found = [*_shifts(code), *_redefined_atomics(code)]
     if "long" in code.words:
         found += [*_accessors(code), *_shapes(code), *_operands(code)]
     return once_each(file, _clang.add_errors(file, found, _explain_clang))
@@ -226,6 +227,26 @@ def _shifts(code: WindowsCode) -> Iterator[Problem]:
             yield from code.report(shift.start, shift.end, message)
 
 
+def _redefined_atomics(code: WindowsCode) -> Iterator[Problem]:
+    """Yield the project's overloads for `int64_t` that on Windows are the toolkit's own."""
+    for type_ in ("int64_t", "uint64_t"):
+        names = sorted(library(f"atomics-{type_}")) if type_ in code.words else []
+        for name, start, end in code.find(names):
+            loc = code.location(start) if is_declared_at(code.text, start, end) else None
+            declared = loc.declaration if loc and not loc.function and not loc.classes else None
+            if not loc or not declared or declared.kind != "function" or code.cpp.namespace(loc):
+                continue
+            taken = set(map(str, code.cpp.parameter_types(declared)))
+            if taken == {type_, type_ + "*"} and not loc.enclosing("template_declaration"):
+                yield from code.report(
+                    start,
+                    end,
+                    f"{type_} is a long long on Windows, so this redefines the toolkit's {name}; "
+                    "put it under #ifndef _WIN32",
+                    fails=lambda unit: unit.is_cuda,
+                )
+
+
 def _explain_clang(analysis: Analysis, path: str, at: int, error: Diagnostic) -> str | None:
     if not error.is_conversion or not error.involves_long:
         return None
@@ -244,8 +265,9 @@ RULE = Rule(
     explanation="""\
 On Linux `long` is `int64_t`. On Windows it has 32 bits, and is neither `int32_t` nor `int64_t`. So
 PyTorch's `data_ptr<long>()` does not link, a `vector<long>` is no shape, and a `long` does not fit
-PTX's constraint "l". `1L << 40` compiles, but to a wrong value. With --clang, any other conversion
-that only Linux allows is reported too.
+PTX's constraint "l". `1L << 40` compiles, but to a wrong value. As `int64_t` is `long long`
+there, an `atomicMax` of your own for it redefines CUDA's. With --clang, any other conversion that
+only Linux allows is reported too.
 
 Fix: it writes `int64_t`, which on 64-bit Linux is the same type. The variables that receive the
 pointer change with it. There is no fix if the pointer goes where we cannot follow.""",

@@ -54,7 +54,8 @@ def _judge(analysis: Analysis, kind: str, use: NameUse, builds: int) -> Iterator
             # A call's types are all but always the same in every unit, so one is enough.
             way = next(analysis.compiling(use._replace(locations=[loc]), builds), None)
             if way and (given := _failing_types(analysis, kind, *way)):
-                yield _problem(analysis, kind, use, *way, given)
+                breaks = analysis.compilers.titles(way[1].reach(way[0]).builds & builds)
+                yield _problem(analysis, kind, use, *way, given)._replace(breaks=breaks)
                 return
 
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp.scopes import Location
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
@@ -28,27 +30,46 @@ def run(file: File) -> Iterator[Problem]:
             if re.search(pattern, clauses):
                 message = f"MSVC's /openmp has no {feature} (error C7660); it needs /openmp:llvm"
                 yield from code.report(*pragma.span, message, fails=fails)
-        is_loop = f"{clauses} ".removeprefix("parallel ").startswith("for ")
-        if is_loop and (index := _unsigned_index(code, pragma)):
-            start, end, type_ = index
-            message = (
-                f"MSVC's /openmp needs a signed index, and this one is {type_} (error C3016); "
-                "use int64_t or ptrdiff_t"
-            )
-            if any(code.report(start, end, message)):
-                yield from code.report(start, end, message, fails=fails, at=pragma.start)
+        if f"{clauses} ".removeprefix("parallel ").startswith("for "):
+            yield from islice(_loop(code, pragma), 1)
 
 
-def _unsigned_index(code: WindowsCode, pragma: Directive) -> tuple[int, int, str] | None:
+def _loop(code: WindowsCode, pragma: Directive) -> Iterator[Problem]:
+    """Yield what keeps the loop after a pragma from having the one form that OpenMP 2.0 allows."""
     keyword = code.location(next(find_word(code.text, "for", pragma.end), pragma.end))
-    start = keyword.parent.field("initializer") if keyword and keyword.parent else None
+    loop = keyword.parent if keyword and keyword.kind == "for" else None
+    if not keyword or not loop:
+        return
+    start, test = loop.field("initializer"), loop.field("condition")
     index = next((p for p in start.walk() if p.kind == "identifier"), None) if start else None
-    if not index:
-        return None
-    declared = index.declaration
+    declared = index.declaration if index else None
     type_ = code.types.declared(declared) if declared else code.types.of(index)
-    is_unsigned = type_ and type_.is_integer and type_.name.startswith(_UNSIGNED)
-    return (index.start, index.end, type_.name) if type_ and is_unsigned else None
+    operator = test.field("operator") if test else None
+
+    def report(loc: Location, needs: str, only_c: bool = False) -> Iterator[Problem]:
+        def fails(unit: Compiled) -> bool:
+            return (unit.is_c or not only_c) and _uses_old_openmp(code.analysis, unit)
+
+        if any(code.report(loc.start, loc.end, "")):
+            message = f"MSVC's /openmp needs {needs}"
+            yield from code.report(loc.start, loc.end, message, fails=fails, at=pragma.start)
+
+    if (
+        index
+        and type_
+        and (type_.pointers or (type_.is_integer and type_.name.startswith(_UNSIGNED)))
+    ):
+        yield from report(
+            index,
+            f"a signed index, and this one is {type_.value} (error C3016); "
+            "use int64_t or ptrdiff_t",
+        )
+    if loop.kind == "for_range_loop":
+        yield from report(keyword, "a loop with an index (error C3015)")
+    if operator and operator.text == "!=":
+        yield from report(operator, "<, <=, > or >= in a loop's test (error C3017)")
+    if index and declared:
+        yield from report(index, "the index declared before the loop in C (error C3015)", True)
 
 
 def _uses_old_openmp(analysis: Analysis, unit: Compiled) -> bool:
@@ -69,8 +90,9 @@ RULE = Rule(
     name="windows-openmp",
     summary="OpenMP that MSVC's /openmp does not have",
     explanation="""\
-MSVC's /openmp is OpenMP 2.0. The index of a shared loop must be signed (error C3016), and there are
-no tasks and no `min` or `max` reductions (error C7660). Nothing is reported if the build passes
+MSVC's /openmp is OpenMP 2.0. A shared loop needs a signed integer for its index (error C3016) and
+no `!=` in its test (C3017). In C, the index must be declared before the loop (C3015). There are no
+tasks and no `min` or `max` reductions (C7660). Nothing is reported if the build passes
 /openmp:llvm, or does not use OpenMP. There is no fix, since a signed index changes comparisons.""",
     example=Example("--msvc 2022", _EXAMPLE, file="example.cc"),
     needs="msvc",

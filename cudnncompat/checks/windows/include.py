@@ -1,0 +1,116 @@
+"""`windows-include`: an include that fails on Windows, or one that only Linux can do without."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import islice
+
+from cudnncompat.checks.rule import Example, File, Problem, Rule
+from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.cpp.source_text import before, spelling_of
+from cudnncompat.memo import memoized
+from cudnncompat.project.graph import is_standard
+from cudnncompat.project.paths import is_unit
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compilers import table
+from cudnncompat.windows.supplied import files_of
+
+
+def run(file: File) -> Iterator[Problem]:
+    code = file.shared(WindowsCode)
+    yield from _failing(code)
+    yield from _missing(code)
+
+
+@memoized
+def _failing_spellings(analysis: Analysis) -> dict[str, tuple[str, int]]:
+    """Return the project's includes that fail, each with its message and the builds that do."""
+    compilers, found = analysis.compilers, {}
+    spellings = [spelling for spelling in analysis.index.graph.all_spellings if "/" in spelling]
+    for row in table("headers")["failing"]:
+        builds = compilers.between(row.get("first", "0"))
+        builds &= compilers.with_nvcc(*row["nvcc"]) if "nvcc" in row else builds
+        for pattern in row["headers"].split() if builds else ():
+            for spelling in (each for each in spellings if fnmatchcase(each[1:], pattern)):
+                found[spelling] = row["message"].format(spelling[1:]), builds
+    return found
+
+
+def _failing(code: WindowsCode) -> Iterator[Problem]:
+    graph, path = code.analysis.index.graph, code.file.path
+    failing = _failing_spellings(code.analysis)
+    if failing.keys().isdisjoint(graph.spellings.get(path, ())) or not code.is_readable:
+        return
+    for include in code.file.tree.includes:
+        if (spelling := spelling_of(include)) in failing and not graph.resolve(path, spelling):
+            message, builds = failing[spelling]
+            in_doubt = code.may_be_fallback(include.start)
+            yield from code.report(*include.span, message, builds=builds, in_doubt=in_doubt)
+
+
+def _missing(code: WindowsCode) -> Iterator[Problem]:
+    """Yield the first use of a standard name for each header that is not included."""
+    analysis, path = code.analysis, code.file.path
+    for header, row in table("headers")["missing"]["headers"].items():
+        names = [name for name in row["names"].split() if name in code.words]
+        headers = {header, *row["through"].split()}
+        if not names or not _lacks(analysis, headers, path):
+            continue
+        problems = (
+            problem
+            for name, start, end in sorted(code.find(names), key=lambda found: found[1])
+            if before(code.text, start).endswith((b"std::", b"std::chrono::"))
+            for problem in code.report(
+                start,
+                end,
+                f"MSVC has no '{name}' here (error C2039); include <{header}>",
+                fails=partial(_fails, analysis, headers),
+                builds=analysis.compilers.between("19.44"),
+            )
+        )
+        yield from islice(problems, 1)
+
+
+def _fails(analysis: Analysis, headers: set[str], unit: Compiled) -> bool:
+    is_forced = analysis.flags.mentions(r"(?i:precompile|forcedinclude)|[-/]FI|-include", unit.root)
+    return is_unit(unit.root) and not is_forced and _lacks(analysis, headers, unit.root)
+
+
+def _lacks(analysis: Analysis, headers: set[str], root: str) -> bool:
+    """Whether a file surely reads none of some headers. Another library's header may read any."""
+    found = (_standard_headers(analysis, path) for path in files_of(analysis, root))
+    return all(own is not None and headers.isdisjoint(own) for own in found)
+
+
+@memoized
+def _standard_headers(analysis: Analysis, path: str) -> list[str] | None:
+    """Return those that a file includes, such as "string"; None if it includes an unknown one."""
+    graph, harmless = analysis.index.graph, table("headers")["missing"]["harmless"].split()
+    for spelling in graph.spellings[path]:
+        is_known = spelling[1:] in harmless or (is_standard(spelling) and spelling.islower())
+        if not is_known and not graph.resolve(path, spelling):
+            return None
+    return re.findall(r"<([a-z_]+)>", analysis.index.project.outlines[path])
+
+
+_EXAMPLE = """\
+#include <iostream>
+#include <tr1/memory>
+"""
+
+RULE = Rule(
+    name="windows-include",
+    summary="An include that fails on Windows, or that only Linux can do without",
+    explanation="""\
+GCC's library has headers that Microsoft's lacks, such as <tr1/memory> (error C1083). Its headers
+also include each other differently: <iostream> brings in `std::to_string` on Linux only (error
+C2039). A missing include is reported only if the unit reads no header of another library, since
+that could supply it.
+
+If CUDA 11.4 to 11.6 are supported, <torch/extension.h> in a .cu file is reported too.""",
+    example=Example("--msvc 2022", _EXAMPLE),
+    needs="msvc",
+    run=run,
+)
