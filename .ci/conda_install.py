@@ -3,6 +3,7 @@
     python .ci/conda_install.py FOLDER PACKAGE...
 
 It uses micromamba if the machine has it, and otherwise py-rattler, which pip can install.
+CONDA_SUBDIR names another platform than this machine's, such as win-64.
 """
 
 import asyncio
@@ -13,10 +14,21 @@ import sys
 
 
 async def with_rattler(folder: str, packages: list[str]) -> None:
-    from rattler import VirtualPackage, install, solve
+    from rattler import (
+        GenericVirtualPackage,
+        PackageName,
+        Platform,
+        Version,
+        VirtualPackage,
+        install,
+        solve,
+    )
 
-    records = await solve(["conda-forge"], packages, virtual_packages=VirtualPackage.detect())
-    await install(records, folder, show_progress=False)
+    platform = Platform(os.environ.get("CONDA_SUBDIR") or str(Platform.current()))
+    windows = GenericVirtualPackage(PackageName("__win"), Version("10"), "0")
+    virtual = VirtualPackage.detect() if platform == Platform.current() else [windows]
+    records = await solve(["conda-forge"], packages, [platform, "noarch"], virtual_packages=virtual)
+    await install(records, folder, platform=platform, show_progress=False)
     # py-rattler's threads can crash Python while it shuts down.
     os._exit(0)
 

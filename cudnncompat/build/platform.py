@@ -1,6 +1,7 @@
 """`Platform`: which sources the builds on one operating system compile."""
 
 import posixpath
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cached_property
 
@@ -20,7 +21,7 @@ from cudnncompat.build.conditions import (
     symbol_name,
 )
 from cudnncompat.build.defaults import defaults, is_like
-from cudnncompat.build.records import Call, Directory
+from cudnncompat.build.records import Call, Directory, Target
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
@@ -46,13 +47,15 @@ def variables_of(platform: str) -> dict[str, str]:
 
 
 class Platform:
-    """One build system on one platform. `turned_off` are options that its usual build has off."""
+    """One build system on one platform. `settings` are the options that its usual build gets."""
 
     def __init__(
-        self, system: BuildSystem, name: str, turned_off: frozenset[str] = frozenset()
+        self, system: BuildSystem, name: str, settings: Iterable[tuple[str, str]] = ()
     ) -> None:
         self.system = system
-        self._turned_off = turned_off
+        # A script that turns the GPU back end off is for a machine without a GPU.
+        kept = (pair for pair in settings if not is_like(pair[0], "switches", "gpu-back-end"))
+        self._as_set = given(dict(kept))
         self._assumed: dict[Condition, Condition] = {}
         self._usual: dict[Condition, Condition] = {}
         self._truth = given(variables_of(name))
@@ -88,12 +91,23 @@ class Platform:
         return [item for target in targets for item in (*target.flags, *target.interface)]
 
     def status(self, compilation: Compilation) -> Built:
-        path, condition, _, target, directory, *_ = compilation
+        path, condition, language, target, directory, *_ = compilation
+        if target and language == "CUDA" and path in self._for_tools and not self._has_nvcc(target):
+            # The target lists it for an IDE's sake, and a tool embeds it as text.
+            return Built.NO
         entered = self.enters(directory.folder if target else parent(path))
         is_asked_for = (
             target.name not in self._on_request if target else path not in self._for_tools
         )
         return min(entered, self._status(condition, directory, is_asked_for))
+
+    def _has_nvcc(self, target: Target) -> bool:
+        """Whether CMake is seen to have a compiler for a target's .cu files."""
+        calls = self.system.calls("project", "enable_language")
+        languages = (
+            item.text for call in calls for item in call.arguments[call.name == "project" :]
+        )
+        return "NVCC_FLAGS" in target.properties or "CUDA" in languages
 
     @memoized
     def _status(
@@ -165,12 +179,12 @@ class Platform:
     @memoized
     def _by_default(self, test: Atom) -> bool | None:
         name = symbol_name(test.left) or test.variable
+        if (as_set := self._as_set(test)) is not None:
+            return as_set
         if test.right.lower() in defaults()["switches"]["others"].split():
             return False
         if test.op != "TRUE":
             return None
-        if name in self._turned_off and not is_like(name, "switches", "gpu-back-end"):
-            return False
         if is_like(name, "switches", "on"):
             return None
         if option := self.system.records.options.get(name):

@@ -184,19 +184,6 @@ def passed_values(project: Project, macro: str) -> list[str]:
 
 
 @memoized
-def turned_off_on_windows(project: Project) -> frozenset[str]:
-    """Return the options that the project's Windows scripts turn off, and never on."""
-    scripts = (p for p in project.listing.others if extension(p) in (".bat", ".cmd", ".ps1"))
-    off, on = set[str](), set[str]()
-    for words in commands_with(project, scripts, "-D"):
-        for setting in values_of(" ".join(words).replace("= ", "=").split(), ("-D",)):
-            name, _, value = setting.upper().rstrip("^`").partition("=")
-            is_off = value in ("OFF", "0", "FALSE", "NO")
-            (off if is_off else on).add(setting[: len(name)].partition(":")[0])
-    return frozenset(off - on)
-
-
-@memoized
 def code_around(project: Project, folder: str) -> dict[str, str]:
     """Return the build files that may speak for a folder, less their comments, by path.
 
@@ -204,7 +191,7 @@ def code_around(project: Project, folder: str) -> dict[str, str]:
     all Python build scripts and Visual Studio projects.
     """
     owners = _owners(project).items()
-    return {path: _code(project, path) for path, top in owners if inside(folder).startswith(top)}
+    return {path: code_of(project, path) for path, top in owners if inside(folder).startswith(top)}
 
 
 @memoized
@@ -219,5 +206,6 @@ def _owners(project: Project) -> dict[str, str]:
 
 
 @memoized
-def _code(project: Project, path: str) -> str:
+def code_of(project: Project, path: str) -> str:
+    """Return a script without its comments."""
     return _COMMENT.sub(b"", project.data(path)).decode(errors="replace")

@@ -10,6 +10,9 @@ from cudnncompat.source import Source, read_bytes
 T = TypeVar("T")
 
 _KINDS = {str: "a string", int: "a whole number", bool: "true or false", list: "a list"}
+BACKSLASH_ADVICE = (
+    "between double quotes a backslash starts an escape, so write a path with / or in single quotes"
+)
 
 
 def data_path(name: str) -> str:
@@ -44,7 +47,9 @@ class Table:
             source = Source(raw)
             return cls(tomllib.loads(source.text(source.data)), path)
         except (SourceError, ValueError, RecursionError) as error:
-            raise UsageError(f"{path}: {error}") from None
+            is_escape = str(error).startswith(("Invalid hex value", "Unescaped '\\'"))
+            advice = f"; {BACKSLASH_ADVICE}" if is_escape else ""
+            raise UsageError(f"{path}: {error}{advice}") from None
 
     def fail(self, cause: str) -> UsageError:
         place = f"[{self.name}] " if self.name else ""

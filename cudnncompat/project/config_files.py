@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.errors import SourceError, UsageError
-from cudnncompat.packs.table import Table
-from cudnncompat.project.discovery import checkout_of
+from cudnncompat.packs.table import BACKSLASH_ADVICE, Table
+from cudnncompat.project.discovery import checkout_of, ignores_case
 from cudnncompat.project.paths import absolute, inside, parent
 from cudnncompat.source import data_of, read_bytes
 
@@ -49,7 +49,7 @@ class PathPatterns:
     def _patterns(self) -> "Patterns":
         from cudnncompat.project.gitignore import Patterns
 
-        return Patterns(self._lines)
+        return Patterns(self._lines, ignores_case(self._prefix))
 
     def _relative(self, path: str, root: str | None) -> str:
         if path.startswith(self._prefix):
@@ -148,9 +148,22 @@ class ConfigFiles:
 
 def _configuration(raw: bytes, path: str) -> Table | None:
     if os.path.basename(path) != "pyproject.toml":
-        return Table.parse(raw, path)
+        return _without_escapes(Table.parse(raw, path), raw)
     # Another tool's broken pyproject.toml is no concern of this one.
     if b"cudnncompat" not in data_of(raw):
         return None
     tools = Table.parse(raw, path).table("tool")
-    return tools.table("cudnncompat") if "cudnncompat" in tools.values else None
+    if "cudnncompat" not in tools.values:
+        return None
+    return _without_escapes(tools.table("cudnncompat"), raw)
+
+
+def _without_escapes(table: Table, raw: bytes) -> Table:
+    """Refuse a path such as "src\\tools", in which TOML has read a tab."""
+    if b"\\" in raw:
+        import json
+
+        written = json.dumps(table.values, default=str)
+        if found := re.search(r'"[^"\s]*[\w.:*]\\[bfnrt]\w[^"]*"', written):
+            raise table.fail(f"{found[0]} is not read as it is written; {BACKSLASH_ADVICE}")
+    return table

@@ -43,6 +43,16 @@ def folders_above(folder: str) -> Iterable[str]:
         yield (folder := above)
 
 
+def ignores_case(folder: str) -> bool:
+    """Whether a folder's file system takes `a.cc` and `A.CC` for one name, as on Windows."""
+    with suppress(OSError):
+        names = os.listdir(folder)
+        for other in map(str.swapcase, filter(str.isascii, names)):
+            if other not in names:
+                return os.path.lexists(inside(folder) + other)
+    return False
+
+
 def checkout_of(folder: str) -> str | None:
     return next((above for above in folders_above(folder) if os.path.exists(above + "/.git")), None)
 
@@ -160,6 +170,8 @@ def _patterns(path: str) -> "Patterns":
     from cudnncompat.project.gitignore import Patterns
 
     try:
-        return Patterns(os.fsdecode(data_of(read_bytes(path))).split("\n"))
+        return Patterns(
+            os.fsdecode(data_of(read_bytes(path))).split("\n"), ignores_case(parent(path))
+        )
     except (SourceError, UnicodeError):
         return Patterns(())

@@ -16,11 +16,12 @@ _NEVER = "(?!)"
 class Patterns:
     """One file's patterns. Paths are relative to that file's folder."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
+    def __init__(self, lines: Iterable[str], ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
         self._names: dict[str, list[_Pattern]] = {}
         self._globs: list[_Pattern] = []
         for order, line in enumerate(lines):
-            text = line.rstrip("\r\n")
+            text = (line.lower() if ignore_case else line).rstrip("\r\n")
             trimmed = text.rstrip(" ")
             text = trimmed + " " if trimmed.endswith("\\") and trimmed != text else trimmed
             if text.strip("!/") and not text.startswith("#"):
@@ -35,6 +36,7 @@ class Patterns:
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """True if the last pattern that matches ignores the path, None if none matches."""
+        path = path.lower() if self._ignore_case else path
         name = path.rpartition("/")[2]
         last = None
         suffix = "*" + name[name.rfind(".") :]

@@ -61,6 +61,7 @@ class Compilers:
 
     def with_nvcc(self, first: str, last: str) -> int:
         """Return nvcc's passes if the stated toolkits include one of a range, and else none."""
+        assert self._pack.follows
         toolkit = self._settings.support(self._pack.follows.library)
         stated = toolkit.versions.within(_version(first), after(_version(last)[:2])).ranges
         return self.cuda if toolkit.stated and stated else 0

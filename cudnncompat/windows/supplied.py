@@ -69,9 +69,9 @@ def includes(analysis: Analysis, root: str, prefixes: str) -> bool:
 
 @memoized
 def _including(analysis: Analysis, prefixes: str) -> set[str]:
-    # The include graph leaves out names such as <ciso646>.
-    pattern = re.compile(rf'include[ \t]*[<"](?:{"|".join(map(re.escape, prefixes.split()))})')
-    return {path for path, text in analysis.index.project.outlines.items() if pattern.search(text)}
+    graph, starts = analysis.index.graph, tuple(prefixes.split())
+    used = {spelling for spelling in graph.all_spellings if spelling.startswith(starts, 1)}
+    return {path for path, spellings in graph.spellings.items() if not used.isdisjoint(spellings)}
 
 
 @memoized

@@ -3,6 +3,7 @@
 import pytest
 
 from cudnncompat.build import signs
+from cudnncompat.build.windows_scripts import windows_settings
 
 SOURCES = {"k.cu": "", "shim/cuda.h": ""}
 
@@ -56,6 +57,25 @@ def test_a_folder_on_the_include_path(build, name, text, expected):
     assert signs.may_be_on_include_path(project, project.root + "/shim") is expected
 
 
-def test_options_that_windows_scripts_turn_off(build):
+def test_options_on_which_windows_scripts_agree(build):
     scripts = {"a.bat": 'cmake -DA=OFF -D B:BOOL="no" -DC=0^\r\n', "b.ps1": "cmake -DC=ON -DD=1"}
-    assert signs.turned_off_on_windows(build(scripts).project) == {"A", "B"}
+    scripts |= {"build_win.sh": "cmake -DE=17 -DF=%X% -DG=$X", "darwin.sh": "cmake -DH=OFF"}
+    assert windows_settings(build(scripts).project) == {"A": "OFF", "B": "OFF", "D": "1", "E": "17"}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_options_of_the_ci_jobs_that_run_on_windows(build, end):
+    jobs = """jobs:
+      linux:
+        runs-on: ubuntu-latest
+        run: cmake -DA=ON -DB=OFF
+      # runs-on: windows-2019
+      windows:
+        runs-on: windows-2022
+        run: cmake -DA=OFF -DC=ON -DF=${{ matrix.f }}
+      both:
+        os: [ubuntu-latest, windows-latest]
+        run: cmake -DD=ON -DE=OFF
+    """
+    project = build({".github/workflows/ci.yml": jobs.replace("\n", end)}).project
+    assert windows_settings(project) == {"A": "OFF", "C": "ON", "E": "OFF"}

@@ -82,6 +82,7 @@ unless the build has /permissive- or C++20, or the unit includes <iso646.h>.
 Fix: it writes the operator, except in the arguments of a macro that may print them.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("and", "&&")),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -76,6 +76,7 @@ MSVC passes the `#` on to the compiler (error C2121), and no flag changes that. 
 lambda given to `AT_DISPATCH_*` or `BOOL_SWITCH`. Move the directive around the whole call, or the
 code into a function.""",
     example=Example("--msvc 2022", _EXAMPLE),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -176,6 +176,7 @@ Fix: it respells the keywords that all compilers have under another name, such a
         "--msvc 2022", _BEFORE, _BEFORE.replace("__restrict__", "__restrict"), "example.cc"
     ),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -111,6 +111,7 @@ that could supply it.
 
 If CUDA 11.4 to 11.6 are supported, <torch/extension.h> in a .cu file is reported too.""",
     example=Example("--msvc 2022", _EXAMPLE),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -273,6 +273,7 @@ Fix: it writes `int64_t`, which on 64-bit Linux is the same type. The variables 
 pointer change with it. There is no fix if the pointer goes where we cannot follow.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("<long>", "<int64_t>")),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
     prepare=_clang.parse_units,

@@ -62,6 +62,7 @@ The constants `M_PI`, `M_SQRT2`, `M_LOG2E` and the like are not standard. Micros
 them only if `_USE_MATH_DEFINES` is defined before it is first included (error C2065). Define that
 in the build, or use `std::numbers` of C++20.""",
     example=Example("--msvc 2022", "#include <cmath>\ndouble Turn() { return 2 * M_PI; }\n"),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -133,6 +133,7 @@ Fix: it spells out the conversion that g++ makes anyway.""",
         "--msvc 2022", _BEFORE, _BEFORE.replace("{total}", "{static_cast<int>(total)}")
     ),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
     prepare=_clang.parse_units,

@@ -76,7 +76,9 @@ def _uses_old_openmp(analysis: Analysis, unit: Compiled) -> bool:
     """Without /openmp the pragma is ignored. A tree without build files is taken to pass it."""
     flags = analysis.flags
     is_newer = flags.mentions(r"openmp:llvm|OpenMP_RUNTIME_MSVC\W+llvm", unit.root)
-    return not is_newer and flags.mentions("(?i)openmp(?!i)", unit.root) is not False
+    if is_newer or flags.is_turned_off("openmp"):
+        return False
+    return flags.mentions("(?i)openmp(?!i)", unit.root) is not False
 
 
 _EXAMPLE = """\
@@ -95,6 +97,7 @@ no `!=` in its test (C3017). In C, the index must be declared before the loop (C
 tasks and no `min` or `max` reductions (C7660). Nothing is reported if the build passes
 /openmp:llvm, or does not use OpenMP. There is no fix, since a signed index changes comparisons.""",
     example=Example("--msvc 2022", _EXAMPLE, file="example.cc"),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -104,6 +104,7 @@ Fix: it writes `uint` and `ushort` out. The others need a decision, so the messa
 Windows has instead.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("uint", "unsigned int")),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
 )

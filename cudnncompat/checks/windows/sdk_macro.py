@@ -163,6 +163,7 @@ breaks any later use of them as a name. WIN32_LEAN_AND_MEAN and NOGDI leave some
 takes one back. CUB and NVTX include windows.h too. The reverse also fails: a macro of the project,
 defined first, whose name those headers declare.""",
     example=Example("--msvc 2022", _EXAMPLE),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -50,6 +50,7 @@ RULE = Rule(
 A DLL cannot export or import a variable that each thread has a copy of (error C2492). That includes
 the static members of an exported class. Export a function that returns a reference to it.""",
     example=Example("--msvc 2022", _EXAMPLE, file="example.cc"),
+    severity="error",
     needs="msvc",
     run=run,
 )

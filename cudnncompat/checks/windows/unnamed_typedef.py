@@ -74,6 +74,7 @@ RULE = Rule(
 member or base class. g++ takes them all. From Visual Studio 2019 16.6, MSVC refuses them in C++17
 and newer, and with /permissive- (error C7626). Give the struct a name.""",
     example=Example("--msvc 2022 --std c++17", "typedef struct { int rank = 0; } Extent;\n"),
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -125,6 +125,7 @@ Fix: for a local variable or a parameter in a sum, it steps a `char*` and casts 
 the expression keeps its type.""",
     example=Example("--msvc 2022", _BEFORE, _AFTER, "example.cc"),
     fix="unsafe",
+    severity="error",
     needs="msvc",
     run=run,
 )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cudnncompat.build.defaults import is_like
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display, extension, inside, is_unit, parent
 from cudnncompat.project.project import Project
@@ -29,7 +30,7 @@ def _visual_studios(project: Project, settings: Settings) -> Iterator[CitedValue
     years = {span: word for word, span in names.items() if re.fullmatch(r"20\d\d", word)}
     for path in project.listing.others:
         name = path[len(project.root) :]
-        is_job = extension(path) in (".yml", ".yaml") and re.search(table("build")["ci"], name)
+        is_job = extension(path) in (".yml", ".yaml") and is_like(name, "windows", "ci")
         if not (is_job or extension(path) == ".vcxproj" or name.endswith("/CMakePresets.json")):
             continue
         if re.search(r"(?i)third.?party|extern|vendor|/deps/", name):
@@ -50,7 +51,13 @@ def never_built(project: Project, settings: Settings) -> list[CitedValue]:
         for path in project.cpp_files
         if is_unit(path) and path.startswith(inside(project.root))
     ]
-    left_out = [path for path in units if sources.status(path) is Built.NO]
+    includers = project.graph.includers
+    # A source that another file includes may be compiled as part of that one.
+    left_out = [
+        path
+        for path in units
+        if sources.status(path) is Built.NO and (sources.other_system(path) or not includers[path])
+    ]
     others = Counter(
         folder for path in set(units).difference(left_out) for folder in _folders(project, path)
     )

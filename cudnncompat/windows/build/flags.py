@@ -6,6 +6,7 @@ from functools import cached_property
 
 from cudnncompat.build.options import standards
 from cudnncompat.build.signs import code_around
+from cudnncompat.build.windows_scripts import windows_scripts, windows_settings
 from cudnncompat.memo import memoized
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.config import Settings
@@ -15,7 +16,10 @@ from cudnncompat.windows.build.sources import WindowsSources
 
 
 class WindowsFlags:
-    """A flag counts if the build files around a unit have it, unless the model rules that out."""
+    """A flag counts if the build files around a unit have it, unless the model rules that out.
+
+    One in a Windows script or CI job counts for every unit.
+    """
 
     def __init__(self, project: Project, settings: Settings, sources: WindowsSources) -> None:
         self._project = project
@@ -39,7 +43,7 @@ class WindowsFlags:
 
     @memoized
     def has(self, flag: str, unit: str) -> bool:
-        if flag in self._command(unit):
+        if flag in self._command(unit) or flag in self._scripts:
             return True
         if not any(flag in code for code in self._code(unit)):
             return False
@@ -77,6 +81,8 @@ class WindowsFlags:
         """Yield the options that may be a unit's, from the surest to the least sure."""
         yield [f"-std=c++{self._settings.std}" if self._settings.std else self._command(unit)]
         if any("std" in code or "STANDARD" in code for code in self._code(unit)):
+            if year := windows_settings(self._project).get("CMAKE_CXX_STANDARD"):
+                yield [f"-std=c++{year}"]
             yield (word for one in self._sources.platforms for word in one.flags(unit) or ())
             others = code_around(self._project, parent(unit)).items()
             above = self._all_flags(inside(parent(unit)))
@@ -93,4 +99,14 @@ class WindowsFlags:
         return " ".join(command.arguments) if command else ""
 
     def _code(self, unit: str) -> Iterable[str]:
-        return code_around(self._project, parent(unit)).values()
+        return *code_around(self._project, parent(unit)).values(), self._scripts
+
+    @cached_property
+    def _scripts(self) -> str:
+        return "\n".join(script.code for script in windows_scripts(self._project))
+
+    def is_turned_off(self, feature: str) -> bool:
+        """Whether the Windows scripts turn off an option such as `USE_OPENMP`, and none on."""
+        pattern = rf"(?i)(?!.*(?:no|disable|without)_)(?:\w+_)?{feature}"
+        settings = windows_settings(self._project).items()
+        return {value for name, value in settings if re.fullmatch(pattern, name)} == {"OFF"}

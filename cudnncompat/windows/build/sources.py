@@ -6,7 +6,7 @@ from functools import cached_property
 from cudnncompat.build.model import build_of
 from cudnncompat.build.platform import Built as Built
 from cudnncompat.build.platform import Platform
-from cudnncompat.build.signs import turned_off_on_windows
+from cudnncompat.build.windows_scripts import windows_settings
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import file_name, inside, is_unit, parent
@@ -70,8 +70,8 @@ class WindowsSources:
 
     @memoized
     def _on(self, system: str) -> Platform:
-        turned_off = turned_off_on_windows(self._project) if system == "cmake" else frozenset()
-        return Platform(build_of(self._project).system(system), "windows", turned_off)
+        settings = windows_settings(self._project) if system in ("cmake", "meson") else {}
+        return Platform(build_of(self._project).system(system), "windows", settings.items())
 
     def _may_be_singled_out(self, path: str) -> bool:
         """By its name, by a glob of its folder, or by a `CMakeLists.txt` below the top one."""
