@@ -38,9 +38,12 @@ class Atom(NamedTuple):
 
 
 class Condition:
-    """An `and`, `or` or `not` of `operands`, or an `atom`. Terms are shared, and never copied."""
+    """An `and`, `or` or `not` of `operands`, or an `atom`. Terms are shared, and never copied.
 
-    __slots__ = ("atom", "op", "operands")
+    `made` is a serial number: a later test in a build file has a higher one.
+    """
+
+    __slots__ = ("atom", "made", "op", "operands")
 
     def __init__(
         self, op: str, operands: tuple["Condition", ...] = (), atom: Atom | None = None
@@ -48,6 +51,7 @@ class Condition:
         self.op = op
         self.operands = operands
         self.atom = atom
+        self.made = next(serial) if atom else 0
 
 
 ALWAYS = Condition("and")
@@ -194,12 +198,6 @@ def numbers_cut(text: str) -> slice | None:
     """Return which numbers of a version a symbol such as `${X[0:2]@}` stands for."""
     first, colon, last = text.partition("[")[2].partition("]")[0].partition(":")
     return slice(int(first), int(last)) if colon and (first + last).isdecimal() else None
-
-
-def computed_at(test: Atom) -> int:
-    """When the value that a test reads was computed, as a serial number; -1 if CMake had it."""
-    found = re.search(r"#([0-9]{1,18})\}", test.left)
-    return int(found[1]) if found else -1
 
 
 def version_parts(text: str) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """What the supported versions make of each `if()` and `elseif()` of a CMake file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from typing import NamedTuple
 from cudnncompat.analysis.dead.expressions import AND, GROUP, LEAF, NOT, OR, Decision, Subject, Test
 from cudnncompat.build.cmake.expression import Expression, parse_condition
 from cudnncompat.build.cmake.syntax import Block, Command, Statement, walk
-from cudnncompat.build.conditions import Condition, and_, atoms, not_
+from cudnncompat.build.conditions import Condition, and_, not_
 from cudnncompat.build.records import Records, Visit
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.cmake.lowering import Lowering
+from cudnncompat.packs.pack import CMakeVariable
+from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import TRUE, Formula, Variable
 
 _OPS = {"and": AND, "or": OR, "not": NOT, "group": GROUP}
@@ -35,17 +37,37 @@ def decided_branches(
     lowering: Lowering, records: Records, path: str, statements: list[Statement], matches: bool
 ) -> Iterator[DecidedBranch]:
     """With `matches`, the file reads what a `MATCHES` test leaves behind, so such a test stays."""
-    for block in walk(statements) if records.is_complete else ():
-        for position, (head, _) in enumerate(block.branches) if isinstance(block, Block) else ():
-            visits = records.visits.get((path, head.start), [])
-            leaves = (leaf for visit in visits for leaf in visit.leaves)
-            is_pure = not (matches and "MATCHES" in head.words)
-            if isinstance(block, Block) and is_pure and any(map(lowering.libraries_in, leaves)):
+    blocks = (block for block in walk(statements) if isinstance(block, Block))
+    for block in blocks if records.is_complete else ():
+        for position, (head, _) in enumerate(block.branches):
+            visits = records.visits.get((path, head.start))
+            if not visits or (matches and "MATCHES" in head.words):
+                continue
+            expression = parse_condition(head.arguments)
+            outcomes = zip(*(visit.leaves for visit in visits), strict=True)
+            leaves = zip(expression.leaves(), outcomes, strict=True)
+            if any(
+                _meanings(lowering, leaf, conditions)
+                and any(map(lowering.libraries_in, conditions))
+                for leaf, conditions in leaves
+            ):
                 with suppress(LimitError):
-                    test = _Lowered(lowering, visits).test(parse_condition(head.arguments))
+                    test = _Lowered(lowering, visits).test(expression)
                     decision = Decision(lowering.space, test, True, False)
                     if decision.decided and not decision.mistake:
                         yield DecidedBranch(block, position, decision)
+
+
+def _meanings(
+    lowering: Lowering, leaf: Expression, conditions: Sequence[Condition]
+) -> list[tuple[Library, CMakeVariable]]:
+    """Return the versions that a leaf compares itself, rather than through a flag."""
+    words = [argument.text for argument in leaf.arguments]
+    if len(words) != 3:
+        return []
+    read = ("", *re.findall(r"\w+", " ".join(words)))
+    tests = (test for one in conditions for test in lowering.atoms_of(one) if test.variable in read)
+    return list(filter(None, map(lowering.meaning, tests)))
 
 
 def _reach(lowering: Lowering, visit: Visit) -> Condition:
@@ -53,8 +75,8 @@ def _reach(lowering: Lowering, visit: Visit) -> Condition:
 
     A floor guard does not count, or the tests behind it would look constant whatever the policy.
     """
-    tested = {test for leaf in visit.leaves for test in atoms(leaf)}
-    stops = (stop for stop in visit.stops if not tested.isdisjoint(atoms(stop)))
+    tested = {test for leaf in visit.leaves for test in lowering.atoms_of(leaf)}
+    stops = (stop for stop in visit.stops if not tested.isdisjoint(lowering.atoms_of(stop)))
     return and_(visit.reach, *(not_(stop) for stop in stops if not lowering.libraries_in(stop)))
 
 
@@ -96,9 +118,13 @@ class _Lowered:
         self._lowering = lowering
         self._space = space = lowering.space
         self._leaves = zip(*(visit.leaves for visit in visits), strict=True)
+        reaches = [lowering.formula(_reach(lowering, visit)) for visit in visits]
+        for leaf in (leaf for visit in visits for leaf in visit.leaves):
+            lowering.formula(leaf)
+        # Made last, it sits above the visits' own variables, so their diagrams do not multiply.
         turn = Variable("turn", "", next(_serial))
         self._turns = [space.equal(turn, n) for n in range(len(visits))] if visits[1:] else [TRUE]
-        self._reach = self._in_turn([lowering.formula(_reach(lowering, visit)) for visit in visits])
+        self._reach = self._in_turn(reaches)
 
     def _in_turn(self, formulas: list[Formula]) -> Formula:
         return self._space.any(map(self._space.and_, self._turns, formulas))
@@ -109,15 +135,7 @@ class _Lowered:
             return Test(_OPS[expression.op], *span, tuple(map(self.test, expression.operands)))
         conditions = next(self._leaves)
         holds = self._in_turn([lowering.formula(condition) for condition in conditions])
-        words = [argument.text for argument in expression.arguments]
-        # It compares the version itself, rather than a flag that was set under such a test.
-        meanings = [
-            meaning
-            for condition in conditions
-            for atom in atoms(condition)
-            if atom.variable in ("", *re.findall(r"\w+", " ".join(words)))
-            if len(words) == 3 and (meaning := lowering.meaning(atom))
-        ]
+        meanings = _meanings(lowering, expression, conditions)
         subjects = tuple(
             Subject(
                 library,

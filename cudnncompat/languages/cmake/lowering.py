@@ -12,12 +12,12 @@ from cudnncompat.build.conditions import (
     atoms,
     bottom_up,
     compare,
-    computed_at,
     is_known,
     numbers_cut,
     symbol_name,
     version_parts,
 )
+from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import CMakeVariable
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Space, Variable
@@ -48,6 +48,7 @@ class Lowering:
         self._stated: dict[str, tuple[Library, CMakeVariable]] = {}
         self._compilers: dict[str, str] = {}
         self._done: dict[Condition, Formula] = {}
+        self._libraries: dict[Condition, list[Library]] = {}
         for library in self.libraries:
             for variable in library.pack.cmake.variables:
                 self._known[variable.name.lower() if by_name else variable.name] = library, variable
@@ -70,9 +71,9 @@ class Lowering:
         seen = ChainMap(new, done)
         for term in bottom_up(condition, seen):
             new[term] = FALSE
-        # Later values depend on earlier ones, so the diagram stays small with those near its root.
+        # Tests that are made together belong together, so the diagram stays small in that order.
         tests = ((term, term.atom) for term in new if term.atom)
-        for term, test in sorted(tests, key=lambda pair: -computed_at(pair[1])):
+        for term, test in sorted(tests, key=lambda pair: pair[0].made):
             done[term] = self._atom(test)
         for term in new:
             operands = [done[operand] for operand in term.operands]
@@ -82,10 +83,19 @@ class Lowering:
                 done[term] = space.all(operands) if term.op == "and" else space.any(operands)
         return done[condition]
 
+    @memoized
+    def atoms_of(self, condition: Condition) -> list[Atom]:
+        return atoms(condition)
+
     def libraries_in(self, condition: Condition) -> list[Library]:
         """Those whose version the condition compares."""
-        meanings = (self.meaning(test) for test in atoms(condition) if _ORDER.fullmatch(test.op))
-        return list(dict.fromkeys(meaning[0] for meaning in meanings if meaning))
+        done = self._libraries
+        for term in bottom_up(condition, done):
+            if (test := term.atom) and _ORDER.fullmatch(test.op) and (found := self.meaning(test)):
+                done[term] = [found[0]]
+            else:
+                done[term] = list({one: None for each in term.operands[::-1] for one in done[each]})
+        return done[condition]
 
     def meaning(self, test: Atom) -> tuple[Library, CMakeVariable] | None:
         """The library whose version an atom reads, and how the variable holds it."""
