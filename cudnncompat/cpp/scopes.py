@@ -433,6 +433,9 @@ def name_parts(whole: Location, last: Location | None = None) -> list[tuple[str,
         head = name_parts(scope) if scope else [("", [])]
         is_last = scope and last and last.end <= scope.end
         return head if is_last else head + name_parts(name, last)
+    if whole.kind == "nested_namespace_specifier":
+        head = [("", [])] if whole.text.startswith("::") else []
+        return [*head, *(part for child in whole.children for part in name_parts(child))]
     if whole.kind in ("dependent_name", "dependent_type") and whole.children:
         return name_parts(whole.children[-1])
     if whole.kind in ("type_descriptor", *CLASSES) and (
