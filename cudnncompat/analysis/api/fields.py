@@ -35,6 +35,7 @@ class Fill(NamedTuple):
     """
 
     statement: Location
+    call: Location
     source: Location
     reads: list[Location]
     number: int
@@ -72,7 +73,7 @@ def fill_of(api: Availability, field: Location, function: str, free: Container[i
     is_closed = is_closed and (own == later or filled != fills[-1])
     if read not in own or not all(_is_read(r, is_closed) for r in reads):
         return None
-    return Fill(statement, call.arguments[1], own, fills.index(filled) + 1)
+    return Fill(statement, call, call.arguments[1], own, fills.index(filled) + 1)
 
 
 def _sign(loc: Location | None) -> str:

@@ -13,14 +13,21 @@ from cudnncompat.analysis.api.replacement import (
     source_of,
     suited,
 )
+from cudnncompat.analysis.api.status import StatusCheck, status_check
+from cudnncompat.build.published import why_published
 from cudnncompat.checks.api._includes import guarded, includes, tests
 from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
 from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Patch, Splice
+from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project import mentions
+from cudnncompat.project.paths import display
+from cudnncompat.rewrite.layout import Text
+from cudnncompat.text import words_in
 
 _MOST_LINES_TWICE = 12
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -36,7 +43,8 @@ def patch_for(api: Availability, path: str, use: Use, others: Sequence[Use] = ()
     if not rewrites or rewrites[0].is_advice or (mention and mention.path != path):
         return ""
     if not mention:
-        new = rewrites[0].new
+        if not (new := rewrites[0].new):
+            return _remove_include(api, path, use, rewrites[0])
         if guard_for(api, use, rewrites[0], path, use.start) != "":
             return f"not every supported version has {new}"
         return _patch(f"include {new}", Splice(use.start, use.end, new.encode()))
@@ -47,7 +55,7 @@ def patch_for(api: Availability, path: str, use: Use, others: Sequence[Use] = ()
     if reason := unmet(api, found):
         return reason
     if found.rewrite.after:
-        return _fetch_field(api, use, found, others)
+        return _fetch_fields(api, use, found, others)
     return _remove_base(found) if found.removes_base else _replace(api, use, found)
 
 
@@ -160,6 +168,27 @@ def _remove_base(found: Replacement) -> Patch | str:
     return _patch("remove the base class", Splice(start, end))
 
 
+def _fetch_fields(
+    api: Availability, use: Use, found: Replacement, others: Sequence[Use]
+) -> Patch | str:
+    """Fetch a field, and in the same patch all that come from its call, in the order of use."""
+    own = _fetch_field(api, use, found, others)
+    if isinstance(own, str) or all(other.name == use.name for other in others):
+        return own
+    fields = (other for other in others if any(r.after for r in rewrites_of(api, other.name)))
+    patches = (
+        patch_for(api, found.name.path, field, [o for o in others if o.name == field.name])
+        for field in sorted(fields, key=lambda each: each.start)
+    )
+    at = own.splices[0].start
+    alike = [p for p in dict.fromkeys(patches) if isinstance(p, Patch) and p.splices[0].start == at]
+    if len(alike) < 2 or own not in alike:
+        return own
+    added = Splice(at, at, b"".join(patch.splices[0].text for patch in alike))
+    reads = (splice for patch in alike for splice in patch.splices[1:])
+    return _patch("fetch the fields by themselves", added, *reads)
+
+
 def _fetch_field(
     api: Availability, use: Use, found: Replacement, others: Sequence[Use]
 ) -> Patch | str:
@@ -176,21 +205,55 @@ def _fetch_field(
     is_declared = cpp_file(project, field.path).is_declared(name, statement)
     if is_used or is_declared or name in field.layout.macros:
         return f"the name {name} is taken"
-    # The new lines go before an `if`, and after any other statement.
-    is_test = statement.kind == "if_statement"
-    start, end = _lines(tree, statement.start, statement.end - 1)
-    at, rest = (
-        (start, slice(start, statement.start)) if is_test else (end, slice(statement.end, end))
-    )
+    # The new lines follow the status check. If they cannot have one like it, they go first: a bad
+    # device fails both calls, so the check that follows still stands for both.
+    check = status_check(project, statement, fill.call)
+    is_first = check and (not check.can_be_repeated or fill.reads[0].start < check.end)
+    last = check.end if check else statement.end
+    start, end = _lines(tree, statement.start, last - 1)
+    at, rest = (start, slice(start, statement.start)) if is_first else (end, slice(last, end))
     guard = guard_for(api, use, rewrite, field.path, statement.start)
-    cannot_guard = is_test or any(_macro_calls(field.layout, at))
-    if guard is None or (guard and cannot_guard) or tree.without_text[rest].strip():
+    cannot_guard = is_first or any(_macro_calls(field.layout, at))
+    is_early = is_first and fill.source.text in words_in(tree.code[start : fill.call.start])
+    if guard is None or (guard and cannot_guard) or is_early or tree.without_text[rest].strip():
         return f"there is no place for a line beside the call of {rewrite.after}"
     indent = tree.data[start:end].removesuffix(tree.data[start:end].lstrip())
     new = found.text.replace(b"$0", name.encode()).replace(b"$1", source_of(fill.source))
-    text = b"".join(indent + line + newline for line in new.splitlines())
+    *lines, call = new.splitlines()
+    if check and not is_first:
+        call = _checked(tree, check, fill.call, call.removesuffix(b";"))
+    text = b"".join(indent + line + newline for line in (*lines, call))
     if guard:
         old = new.partition(b" = ")[0] + b" = %s;" % source_of(fill.reads[0])
         text = guarded(newline, guard, text, indent + old)
     edits = [Splice(read.start, read.end, name.encode()) for read in fill.reads]
     return _patch(f"fetch {field.text} by itself", Splice(at, at, text), *edits)
+
+
+def _checked(tree: Tree, check: StatusCheck, old: Location, new: bytes) -> bytes:
+    """Return a call's status check for a new call. A message names the new function."""
+    names = callee_name(old).encode(), new.partition(b"(")[0]
+    around = tree.data[check.start : old.start], tree.data[old.end : check.end]
+    text = new.join(part.replace(*names) for part in around)
+    return b"{ %s }" % text if check.needs_braces else text
+
+
+def _remove_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -> Patch | str:
+    """Remove the include of a header once nothing uses what it is for."""
+    project, tree = api.sources.project, api.sources.project.tree(path)
+    library = use.name.partition("/")[0]
+    for other in sorted(project.graph.brought_in(project.graph.ancestors(path))):
+        code = seen.without_text if (seen := project.readable_tree(other)) else project.data(other)
+        if word := min(words_in(code).intersection(rewrite.unless_used), default=None):
+            return f"{display(other, project.root)} uses {word}"
+    if not api.target.support.required and (why := why_published(project, path)):
+        return f"it has users that we cannot see: {why}"
+    own = next(include for include in tree.includes if include.start <= use.start < include.end)
+    siblings = (each for each in tree.includes if each is not own and each.arm in (own.arm, None))
+    headers = {
+        each.subject[1:-1] for each in siblings if each.subject[1:].startswith(library + "/")
+    }
+    if library in words_in(tree.code) and all(rewrites_of(api, header) for header in headers):
+        return f"the file has no other header of {library}"
+    text = Text(tree.data, project.source(path).newline, tree.comments)
+    return _patch("remove the include", text.remove_lines(own.start, own.end))

@@ -117,10 +117,10 @@ def test_a_field_is_fetched_once_where_the_device_is_still_known(project):
     assert fixed(project, head + tail) == head + fetch + tail.replace("p.clockRate", "p_clock_rate")
 
 
-def test_a_field_is_fetched_before_a_test_that_fills_the_struct(project):
+def test_a_field_is_fetched_before_a_test_that_cannot_be_repeated(project):
     head, test = (
         "int f(int d) {\n  cudaDeviceProp p;\n",
-        "  if (cudaGetDeviceProperties(&p, d)) return 0;\n",
+        "  if (!cudaGetDeviceProperties(&p, d)) count();\n",
     )
     fetch = "  int p_compute_mode = 0;\n"
     fetch += "  cudaDeviceGetAttribute(&p_compute_mode, cudaDevAttrComputeMode, d);\n"
