@@ -24,7 +24,7 @@ Needles = dict[bytes, list[list[bytes]]]
 
 _KEYS = (
     *("cpp", "python", "gives", "scale", "absent", "ported-from", "fields", "parts", "driver"),
-    *("infallible-from", "bundled", "any-minor-from"),
+    *("infallible-from", "bundled", "any-minor-from", "suffixed", "ordered-from"),
 )
 
 
@@ -50,6 +50,10 @@ class Getter(NamedTuple):
     is_bundled: bool = False
     # The first version from which that copy may be any release of the floor's major version.
     any_minor_from: Version = END
+    # Whether its string may go on after the numbers, as in 2.1.0a0 or 2.1.0+cpu.
+    is_suffixed: bool = False
+    # The first version in which that string compares as a version, and not by character.
+    ordered_from: Version = END
     # For a function with out-parameters: one of `OUTPUTS`, a name, or `_` for any argument.
     arguments: tuple[str, ...] = ()
     # The first version in which such a function always writes its result.
@@ -135,6 +139,8 @@ def _described(entry: Table, blank: Getter) -> Getter:
         infallible_from=_version(entry, "infallible-from"),
         is_bundled=entry.get("bundled", bool, False),
         any_minor_from=_version(entry, "any-minor-from"),
+        is_suffixed=entry.get("suffixed", bool, False),
+        ordered_from=_version(entry, "ordered-from"),
         scale=_scale(entry, blank.pack, blank.scale),
         gives=gives,
         absent=tuple(_absent(entry, value) for value in entry.strings("absent")),

@@ -9,18 +9,25 @@ from cudnncompat.checks.version import _messages
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.getters import NUMBER, STRING, Getter, Needles, getters, needles
 from cudnncompat.packs.policy import Support
-from cudnncompat.packs.version_set import parse_version
+from cudnncompat.packs.version_set import END, parse_version
 
 
 def _getters(context: Context) -> list[Getter]:
     """Those that give a string, or a number whose scale has changed."""
-    every = (g for pack in context.settings.packs.all() for g in getters(Support(pack), "python"))
+    settings = context.settings
+    every = (g for pack in settings.packs.all() for g in getters(Support(pack), "python"))
     return [
         getter
         for getter in every
-        if getter.gives == STRING
+        if (getter.gives == STRING and _is_plain_text(settings.support(getter.pack.name), getter))
         or (getter.gives == NUMBER and getter.scale and getter.scale.encodings[1:])
     ]
+
+
+def _is_plain_text(support: Support, getter: Getter) -> bool:
+    """Whether a getter's string is known to compare by character in some supported version."""
+    is_old = bool(support.stated) and support.versions.floor < getter.ordered_from
+    return is_old or getter.ordered_from == END
 
 
 def _needles(context: Context) -> Needles:
@@ -42,7 +49,7 @@ def problems(file: File) -> Iterator[Problem]:
         file.notes.append(Place(file.path, error.offset or 0, f"skipped: {error.cause}"))
         return
     for span, getter, literal, is_whole in misreadings.orderings(names, known) if names else ():
-        if not is_whole or _is_misordered(settings.support(getter.pack.name), literal):
+        if not is_whole or _is_misordered(settings.support(getter.pack.name), getter, literal):
             example = '"100" < "70"' if getter.pack.compact else '"9.2" > "11.8"'
             yield Problem(
                 *span,
@@ -61,12 +68,13 @@ def problems(file: File) -> Iterator[Problem]:
             )
 
 
-def _is_misordered(support: Support, literal: str) -> bool:
+def _is_misordered(support: Support, getter: Getter, literal: str) -> bool:
     """Whether some supported release sorts differently as a string than as a version."""
     pack, meant = support.pack, parse_version(literal)
     for major, minor, _ in pack.releases if meant else ():
         numbers = (major * 10 + minor,) if pack.compact else (major, minor, 0)[: pack.parts]
         is_supported = support.at_run_time.has((major, minor, 99 * (pack.parts > 2)))
+        is_supported = is_supported and (major, minor, 0) < getter.ordered_from
         if meant and is_supported and (".".join(map(str, numbers)) < literal) != (numbers < meant):
             return True
     return not meant

@@ -15,6 +15,7 @@ from cudnncompat.survey.tree import Tree
 _DOCUMENT = re.compile(
     r"(?i)(?:readme|install\w*|build\w*|requirements|getting.started)(?:\.(?:md|rst|txt))?"
 )
+_REQUIREMENTS = re.compile(r"setup\.(?:py|cfg)|pyproject\.toml|requirements[\w/-]*\.(?:txt|in)")
 _HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*.*\*\*:?\s*$|.+\n[-=~^]{3,}\s*$|\w[\w ]{0,40}:\s*$)")
 _NEEDS = re.compile(r"(?i)requir|prerequisite|dependenc")
 _NUMBER = r"v?(?P<number>\d{1,2}(?:\.\d{1,2}){0,2})(?:\.x)?(?!\.?\d)"
@@ -25,7 +26,7 @@ def weaker_floors(tree: Tree, pack: Pack) -> list[Floor]:
     """For a library without a guard: the lowest floor of each other kind, best kind first."""
     if not pack.mentions.names:
         return []
-    kinds = (_raised(tree, pack), _documented(tree, pack), _by_standard(tree, pack))
+    kinds = (kind(tree, pack) for kind in (_raised, _required, _documented, _by_standard))
     lowest = (min(floors, key=lambda floor: floor.version, default=None) for floors in kinds)
     return list(filter(None, lowest))
 
@@ -37,6 +38,20 @@ def _raised(tree: Tree, pack: Pack) -> Iterator[Floor]:
         for version, offset, is_always in raised_floors(names, pack) if names else ():
             doubt = "" if is_always else "not every build is seen to reach it"
             yield Floor(pack, version, tree.line_at(path, offset), "error", doubt)
+
+
+def _required(tree: Tree, pack: Pack) -> Iterator[Floor]:
+    """Such as `mylib>=1.13` in a list of Python requirements."""
+    line = re.compile(rf"""(?m)^[^#\n]*?(?<![\w.-]){re.escape(pack.name)} ?([>~=]=) ?{_NUMBER}""")
+    for path in tree.own((*tree.scripts, *tree.project.listing.others)):
+        is_list = _REQUIREMENTS.fullmatch(tree.shown(path))
+        for found in line.finditer(tree.project.data(path).decode("latin-1")) if is_list else ():
+            version = padded(tuple(map(int, found["number"].split(".")))[: pack.parts])
+            if padded(version[:2]) in pack.releases:
+                doubt = "it pins one version, and others may work" if found[1] == "==" else ""
+                yield Floor(
+                    pack, version, tree.line_at(path, found.end() - 1), "requirement", doubt
+                )
 
 
 def _documented(tree: Tree, pack: Pack) -> Iterator[Floor]:

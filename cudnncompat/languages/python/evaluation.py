@@ -94,6 +94,10 @@ class Evaluator:
                 return Parts(wanted, (digits,)) if isinstance(digits, Node) else UNKNOWN
             if wanted is Kind.RECORD:
                 return Parts(wanted, value, fields=getter.fields)
+            if getter.is_suffixed:
+                floor = reply.subject.library.support.versions.floor
+                kind = Kind.ORDERED_TEXT if floor >= getter.ordered_from else wanted
+                return Parts(kind, value, is_suffixed=True)
             return values.written_as(wanted, value, is_own)
 
         self.real[reply.subject] = reply.cases[0][0]
@@ -112,6 +116,11 @@ class Evaluator:
             return self._combine(node.elts, partial(values.sequence, node))
         if isinstance(node, ast.BinOp) and type(node.op) in values.ARITHMETIC:
             return self._combine([node.left, node.right], partial(values.arithmetic, type(node.op)))
+        match node:
+            case ast.Subscript(
+                ast.Call(ast.Attribute(text, "split"), [ast.Constant("+")], []), ast.Constant(0)
+            ):
+                return self.values(text, Kind.TEXT).map(partial(values.convert, "public"))
         if isinstance(node, ast.Subscript) and (index := _index(node.slice)) is not None:
             return self.values(node.value, Kind.TUPLE).map(lambda v: values.pick(v, index))
         if isinstance(node, ast.Attribute):
@@ -188,6 +197,8 @@ class Evaluator:
             is_dot = isinstance(first, ast.Constant) and first.value == "."
             return (["split"], function.value, Kind.TEXT) if is_dot else None
         path = ".".join((self.names.qualified(node) or ((),))[0])
+        if path == "distutils.version.LooseVersion()":
+            return ["loose"], first, Kind.TEXT
         return (["Version"], first, Kind.TEXT) if path in _PARSERS else None
 
     def _either(self, choices: Sequence[Values]) -> Values:

@@ -186,9 +186,12 @@ class Lowering:
                 continue
             elif a is None or b is None:
                 result = TRUE if (a is b) == (op == "==") else FALSE
-            elif node := comparison(a, op, b):
+            elif node := comparison(a, op, b, False):
                 nodes.append(node)
                 result = getter_model.solve(node)
+                if (other_way := comparison(a, op, b, True)) and other_way != node:
+                    tied = space.differ(result, getter_model.solve(other_way))
+                    result = space.or_(result, space.and_(tied, getter_model.unknown()))
             else:
                 result = getter_model.unknown()
             known = space.or_(known, builds)

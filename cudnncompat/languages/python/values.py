@@ -30,6 +30,7 @@ class Kind(Enum):
     TUPLE = "(12, 4)"
     LIST = "[12, 4]"
     TEXT = "'12.4'"
+    ORDERED_TEXT = "'12.4' that compares as a version"
     PIECES = "['12', '4']"
     ITERATOR = "map(int, ['12', '4'])"
     VERSION = "Version('12.4')"
@@ -41,13 +42,16 @@ class Kind(Enum):
 class Parts(NamedTuple):
     """A version that is no plain integer. A float has one item, in hundredths.
 
-    With `is_open`, the real value may have fewer or more items than these.
+    With `is_open`, the real value may have fewer or more items than these. With
+    `is_suffixed` it may be a pre-release, which sorts before them, or a local build, which sorts
+    after them.
     """
 
     kind: Kind
     items: tuple[Node, ...] = ()
     is_open: bool = False
     fields: tuple[str, ...] = ()
+    is_suffixed: bool = False
 
 
 Value = Node | Parts | None
@@ -108,12 +112,22 @@ def written_as(kind: Kind, items: tuple[Node, ...], is_open: bool = False) -> Va
 
 
 def convert(function: str, value: Value) -> Value:
-    """The result of `int`, `float`, `tuple`, `list`, `Version`, `split`, or `map` with `int`."""
+    """The result of `int`, `float`, `tuple`, `list`, `Version`, `split`, or `map` with `int`.
+
+    "public" cuts off the `+cpu` of a local build, and "loose" is `LooseVersion`.
+    """
     if isinstance(value, Node):
         return value if function == "int" else UNKNOWN
     if value is None or value is ERROR:
         return ERROR
-    kind, items = value.kind, value.items
+    kind, items = Kind.TEXT if value.kind is Kind.ORDERED_TEXT else value.kind, value.items
+    if kind is Kind.TEXT and function == "public":
+        return value._replace(kind=kind)
+    if kind is Kind.TEXT and function == "loose":
+        # It puts 12.4 before 12.4.0, so a tie is as open as with a suffix.
+        return value._replace(kind=Kind.VERSION, is_suffixed=True)
+    if value.is_suffixed and function not in ("split", "Version"):
+        return UNKNOWN
     if kind is Kind.TEXT and function == "int" and len(items) == 1:
         return items[0]
     if kind is Kind.TEXT and function == "float" and len(items) <= 2:
@@ -133,6 +147,12 @@ def pick(value: Value, index: int | slice) -> Value:
         return ERROR
     if isinstance(value, Node) or value.kind not in (Kind.PIECES, *_NUMBERS):
         return UNKNOWN
+    if value.is_suffixed:
+        # Only the pieces before the last are sure to be numbers.
+        stop = index.stop if isinstance(index, slice) else index + 1
+        if stop is None or not 0 < stop < len(value.items):
+            return UNKNOWN
+        value = value._replace(is_suffixed=False)
     if isinstance(index, slice):
         if min(index.start or 0, index.stop or 0) < 0 or not value.items[index]:
             return UNKNOWN
@@ -150,7 +170,9 @@ def field(value: Value, name: str) -> Value:
     if isinstance(value, Node):
         return UNKNOWN
     if value.kind is Kind.VERSION and name == "release":
-        return value._replace(kind=Kind.TUPLE)
+        return value._replace(kind=Kind.TUPLE, is_suffixed=False)
+    if value.kind is Kind.VERSION and name == "base_version":
+        return value._replace(kind=Kind.TEXT, is_suffixed=False)
     fields = ("major", "minor", "micro") if value.kind is Kind.VERSION else value.fields
     return dict(zip(fields, value.items, strict=False)).get(name, UNKNOWN)
 
@@ -170,14 +192,20 @@ def arithmetic(kind: type, left: Value, right: Value) -> Value:
     return UNKNOWN if min(left.value, right.value) < 0 or len(node.walk()) > 30 else node
 
 
-def comparison(left: Node | Parts, op: str, right: Node | Parts) -> Node | None:
-    """A comparison as an expression for the solver, or None if it cannot be one."""
+def comparison(left: Node | Parts, op: str, right: Node | Parts, tie: bool) -> Node | None:
+    """A comparison as an expression for the solver, or None if it cannot be one.
+
+    `tie` is the result to assume where the numbers are equal and a suffix decides.
+    """
     if isinstance(left, Node) and isinstance(right, Node):
         return Node(op, (left, right))
     left, right = (
         Parts(Kind.FLOAT, (Node("*", (side, number(100))),)) if isinstance(side, Node) else side
         for side in (left, right)
     )
+    parsed = (Kind.ORDERED_TEXT, Kind.TEXT, Kind.TUPLE, Kind.LIST, Kind.VERSION)
+    if Kind.ORDERED_TEXT in (left.kind, right.kind) and {left.kind, right.kind} <= {*parsed}:
+        left, right = (side._replace(kind=Kind.VERSION) for side in (left, right))
     ordered = (Kind.TUPLE, Kind.LIST, Kind.VERSION, Kind.FLOAT)
     # Strings are ordered by character, so only their equality says anything about versions.
     is_plain = left.kind is Kind.TEXT and op in ("==", "!=") and not (left.is_open or right.is_open)
@@ -191,6 +219,7 @@ def comparison(left: Node | Parts, op: str, right: Node | Parts) -> Node | None:
         a, b = (*a, *[number(0)] * (len(b) - len(a))), (*b, *[number(0)] * (len(a) - len(b)))
     # Sequences compare by their first items that differ, and failing that by length.
     result = Node(op, (number(len(a)), number(len(b))))
+    result = number(tie) if left.is_suffixed or right.is_suffixed else result
     for pair in reversed(list(zip(a, b, strict=False))):
         result = Node("?:", (Node("==", pair), result, Node(op, pair)))
     return result
