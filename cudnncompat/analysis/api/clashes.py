@@ -8,8 +8,9 @@ from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.calls import by_count, same_parameters
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.sources import Sources
+from cudnncompat.cpp.declarators import CLASSES
 from cudnncompat.cpp.scopes import Declaration
-from cudnncompat.packs.api.table import Form
+from cudnncompat.packs.api.table import Form, spellings
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import extension
 from cudnncompat.solver.space import FALSE, TRUE, Formula
@@ -30,6 +31,7 @@ class Clash(NamedTuple):
 def clashes(api: Availability, path: str) -> Iterator[Clash]:
     """Yield a file's global definitions of names that the library defines too."""
     sources = api.sources
+    yield from _specializations(api, path)
     # A macro of the project may rename the definition.
     names = [
         name
@@ -46,6 +48,22 @@ def clashes(api: Availability, path: str) -> Iterator[Clash]:
         forms = tuple(_rivals(api, declared)) if layout.is_global(start) else ()
         if forms and (builds := _builds(api, path, layout.tree, start, forms)):
             yield Clash(start, declared.name, api.releases.absence(forms), builds)
+
+
+def _specializations(api: Availability, path: str) -> Iterator[Clash]:
+    """Yield the classes that specialise a template for the same type as the library does."""
+    kinds, namespaces = api.target.api.table.kinds, api.target.api.namespaces
+    for name in sorted(api.sources.project.words(path) & kinds.keys()):
+        for loc in api.lookup.cpp(path).names(name) if kinds[name] == "specialization" else ():
+            head, whole = loc.parent, loc.qualified.parent
+            if not head or not whole or not whole.field("body") or whole.kind not in CLASSES:
+                continue
+            given = ", ".join(argument.text for argument in head.arguments)
+            forms = tuple(
+                f for f in api.target.forms(name) if given in spellings(f.alias, namespaces)
+            )
+            if forms and (builds := _builds(api, path, loc.layout.tree, loc.start, forms)):
+                yield Clash(loc.start, name, api.releases.absence(forms), builds)
 
 
 def _may_define(sources: Sources, path: str, name: str) -> bool:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.objects import uses_of_object
-from cudnncompat.analysis.api.replacement import Replacement
+from cudnncompat.analysis.api.replacement import Replacement, misfit
 from cudnncompat.build.published import why_published
 from cudnncompat.cpp.arguments import Fate, enclosing_calls, fate_of, looks_like_macro
 from cudnncompat.cpp.declarators import CLASSES
@@ -36,7 +36,9 @@ def unmet(api: Availability, found: Replacement) -> str | None:
     """Return the first condition that a replacement does not meet, as a phrase."""
     project = api.sources.project
     cpp = cpp_file(project, found.name.path)
-    for check in (_in_place, _in_macros, _of_arguments, _of_object, _of_variable):
+    if reason := misfit(api, found):
+        return reason
+    for check in (_in_place, _in_macros, _as_statement, _of_arguments, _of_object, _of_variable):
         if reason := next(check(cpp, found), None):
             return reason
     if found.rewrite.language == "c" and not _is_only_c(project, cpp.path):
@@ -92,12 +94,36 @@ def _in_macros(cpp: CppFile, found: Replacement) -> Iterator[str]:
         yield "a macro may add a namespace before it"
 
 
+def _as_statement(cpp: CppFile, found: Replacement) -> Iterator[str]:
+    """Yield why a statement cannot stand here. One that ends in a block would cut off an `else`."""
+    name = found.name
+    if not found.rewrite.statement:
+        return
+    holder = name.call.parent if name.call else None
+    if not found.rewrite.match and not (holder and holder.kind == "expression_statement"):
+        yield "the call is not a statement of its own"
+    places = cpp.expansions(name)
+    if places is None:
+        yield "the macro is used in too many places to follow"
+    for place in places or ():
+        if not place.function and not place.home.is_in_macro:
+            yield "it is not in a function"
+        for inner, node in place.around:
+            around = inner.at(node)
+            if around.kind == "compound_statement":
+                break
+            if (otherwise := around.field("alternative")) and otherwise.start > inner.start:
+                yield "an else follows"
+
+
 def _of_arguments(cpp: CppFile, found: Replacement) -> Iterator[str]:
-    for number, allowed in found.rewrite.types:
-        argument = found.arguments[number - 1]
-        type_ = (cpp.written_type if found.rewrite.bracket == "<" else cpp.type_of)(argument)
-        if not type_ or str(type_) not in allowed:
-            yield f"argument {number} is not known to be one of {', '.join(allowed)}"
+    if macro := found.rewrite.inside:
+        listed = found.name.call.parent if found.name.call else None
+        callee = next(
+            (call.name for call in enclosing_calls(found.name.layout.tree, found.start)), ""
+        )
+        if not listed or listed.kind != "argument_list" or not fnmatchcase(callee, macro):
+            yield f"it is not a whole argument of {macro}"
     order = [found.rewrite.new.find(f"${n}") for n, _ in enumerate(found.arguments, 1)]
     is_dropped = -1 in order and "$*" not in found.rewrite.new
     if found.rewrite.bracket != "<" and (order != sorted(order) or is_dropped):

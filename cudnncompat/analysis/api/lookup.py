@@ -2,26 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from string import ascii_letters, digits
 from typing import NamedTuple
 
 from cudnncompat.analysis.api import calls
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, last_word, owner_of
-from cudnncompat.cpp.arguments import fate_of
+from cudnncompat.cpp.arguments import enclosing_calls, fate_of
 from cudnncompat.cpp.declarators import CLASSES
 from cudnncompat.cpp.model import CppFile, cpp_file
 from cudnncompat.cpp.scopes import Location, name_parts
 from cudnncompat.cpp.source_text import before, directive_at, next_byte, with_macros
 from cudnncompat.cpp.type import Type
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.table import MEMBERS, Form
+from cudnncompat.packs.api.table import MEMBERS, Form, spellings
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
 from cudnncompat.text import find_word
 
 # A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
+_ENDS_ARGUMENT = re.compile(rb"\s*\(\s*\)[\s\\]*,")
 _ACCESS = (b".", b"->")
 _IN_SCOPES = f"{ascii_letters}{digits}_:".encode()
 
@@ -62,12 +64,14 @@ class Lookup:
         self._sources = sources
         self._target = target
         self._kinds = target.api.table.kinds
-        owners = {owner_of(name) for name, kind in self._kinds.items() if kind in MEMBERS}
-        stated = target.api.types
+        stated, namespaces = target.api.types, target.api.namespaces
+        members = (name for name, kind in self._kinds.items() if kind in MEMBERS)
+        owners = {name.rpartition("::")[0] if namespaces else owner_of(name) for name in members}
         classes = owners | {spelling.rstrip("*") for spelling in stated.values()}
         # A factory's name tells its result, whatever object it is called on.
         factories = {f"*::{name}": result for name, result in stated.items() if "*" in result}
-        self._types = {name: name for name in classes} | factories | stated
+        own = {each: name for name in classes for each in spellings(name, namespaces)}
+        self._types = own | factories | stated
 
     @memoized
     def cpp(self, path: str) -> CppFile:
@@ -128,15 +132,13 @@ class Lookup:
         for name in self._target.by_word.get(word, ()):
             kind = self._kinds[name]
             if kind in MEMBERS:
-                is_likely = (kind == "method") == (follows == b"(") and (
-                    _DISTINCTIVE.search(word)
-                    or (lead.endswith(_ACCESS) and owner_of(name) in self._owners_near(path))
-                )
-            elif lead.endswith(_ACCESS):
+                is_likely = self._may_be_member(path, start, name, lead.endswith(_ACCESS))
+            elif lead.endswith(_ACCESS) or kind == "specialization":
                 is_likely = False
             elif "::" in name:
                 # A lone word in lower case, such as `copy`, may come from any namespace.
-                is_likely = not word.islower() or lead.endswith(b"::")
+                is_everyday = word.islower() or self._target.api.namespaces
+                is_likely = not is_everyday or lead.endswith(b"::")
             elif kind == "template" or self._target.is_device_function(name):
                 # Such a name has no prefix that marks it as the library's.
                 opener = b"<" if kind == "template" else b"("
@@ -146,14 +148,43 @@ class Lookup:
             if is_likely:
                 yield name
 
+    def _may_be_member(self, path: str, start: int, name: str, is_accessed: bool) -> bool:
+        target, word = self._target, last_word(name)
+        follows = next_byte(with_macros(self._sources.project.tree(path)), start + len(word))
+        is_template = follows == b"<" and any(f.traits == "template" for f in target.forms(name))
+        if (self._kinds[name] == "method") != (follows == b"(" or is_template):
+            return False
+        forms = self._placed(target.forms(name), path, start, word)
+        if is_accessed and any(form.inside for form in forms):
+            return True
+        is_special = any(form.inside or form.traits == "template" for form in target.forms(name))
+        if is_special and not target.deprecation and any(map(target.is_everywhere, forms)):
+            return False
+        return bool(_DISTINCTIVE.search(word)) or (
+            is_accessed and owner_of(name) in self._owners_near(path)
+        )
+
+    def _placed(
+        self, forms: tuple[Form, ...], path: str, start: int, word: str
+    ) -> tuple[Form, ...]:
+        """Keep a method's forms that suit its place: before a `<`, or as a macro's argument."""
+        tree, end = self._sources.project.tree(path), start + len(word)
+        code, plain = with_macros(tree), tuple(form for form in forms if not form.inside)
+        if len(plain) < len(forms) and _ENDS_ARGUMENT.match(code, end):
+            macro = next((call.name for call in enclosing_calls(tree, start)), "")
+            return tuple(f for f in forms if f.inside and fnmatchcase(macro, f.inside)) or plain
+        templates = tuple(form for form in forms if form.traits == "template")
+        return templates if templates and next_byte(code, end) == b"<" else plain
+
     def _owners_near(self, path: str) -> set[str]:
         """Return the library's classes that a file names, or a header that it includes itself."""
         return set().union(*map(self._owners_in, (path, *self._sources.graph.includes[path])))
 
     @memoized
     def _owners_in(self, path: str) -> set[str]:
-        words = self._sources.project.words(path) & self._types.keys()
-        return {self._types[word].rstrip("*") for word in words}
+        words = self._sources.project.words(path)
+        named = (type_ for name, type_ in self._types.items() if name.split("::", 1)[-1] in words)
+        return {last_word(type_.rstrip("*")) for type_ in named}
 
     def _name(self, loc: Location, word: str, names: list[str]) -> Mention | None:
         """Match a name that does not follow `.` or `->`."""
@@ -220,7 +251,7 @@ class Lookup:
         receiver = cpp.receiver(loc)
         owner = receiver or self._held(loc)
         for each in (owner, *cpp.bases(owner)) if owner else ():
-            if known := [name for name in names if _is_owner(each, name)]:
+            if known := [name for name in names if self._is_owner(each, name, loc.path)]:
                 return self._found(known[:1], loc, word, bool(receiver))
             if any(declared.members(word) for declared in each.declarations):
                 break
@@ -229,9 +260,28 @@ class Lookup:
         # With no type in sight, only a distinctive name that every class has lost counts.
         newest = self._target.api.table.samples[-1]
         is_lost = all(newest not in form.releases for form in self._target.forms(*names))
-        if is_lost and _DISTINCTIVE.search(word) and self.sees_library(loc.path):
-            return self._found(names, loc, word, False)
-        return None
+        found = self._found(names, loc, word, False)
+        is_telling = (is_lost and _DISTINCTIVE.search(word)) or found.accepted[0].inside
+        return found if is_telling and self.sees_library(loc.path) else None
+
+    def _is_owner(self, class_: Type, member: str, path: str) -> bool:
+        """Whether a class is the library's that has a member, perhaps in a copy of its headers."""
+        if last_word(class_.name) != owner_of(member):
+            return False
+        space, namespaces = class_.name.rpartition("::")[0], self._target.api.namespaces
+        if namespaces and class_.origin == "outside":
+            # Other frameworks have classes of the same names.
+            return space.lstrip(":") in namespaces if space else self._is_opened(path)
+        is_copy = space and space.partition("::")[0] == member.partition("::")[0]
+        return class_.origin == "outside" or bool(is_copy)
+
+    def _is_opened(self, path: str) -> bool:
+        """Whether a file itself opens one of the library's namespaces."""
+        layout = self.cpp(path).index.layout(path)
+        opened = (
+            {*layout.namespaces, *(using.names[-1] for using in layout.usings)} if layout else ()
+        )
+        return any(namespace in opened for namespace in self._target.api.namespaces)
 
     def _held(self, member: Location) -> Type | None:
         """Guess the `T` that `holder->member` reaches, if `holder` is some `Pointer<T>`."""
@@ -246,11 +296,12 @@ class Lookup:
         forms = self._target.forms(*names)
         span = loc.start if start is None else start, loc.start + len(word)
         name = names[0] if len(names) == 1 else word
-        return Mention(name, loc, span, forms, forms, is_certain, span[0] < loc.start)
+        accepted = self._placed(forms, loc.path, loc.start, word) or forms
+        return Mention(name, loc, span, forms, accepted, is_certain, span[0] < loc.start)
 
     def _with_call(self, mention: Mention) -> Mention:
         """Keep the forms that suit the call. If none does, the call was misread: keep all."""
-        forms = mention.forms
+        forms = mention.accepted
         arguments = calls.arguments(mention.loc) if len(forms) > 1 else None
         if arguments is None:
             return mention
@@ -271,9 +322,3 @@ def _is_declared_nearby(name: Location, parts: list[str]) -> bool:
     # Only a type can hide the namespace before a `::`.
     hiding = ("class", "alias", "opaque", *(("variable", "function") if len(parts) == 1 else ()))
     return any(each and each.kind in hiding for each in (name.declaration, *name.local(parts[0])))
-
-
-def _is_owner(class_: Type, member: str) -> bool:
-    """Whether a class is the library's that has a member. A copy of its headers may declare it."""
-    is_copy = class_.name.partition("::")[0] == member.partition("::")[0] and "::" in class_.name
-    return last_word(class_.name) == owner_of(member) and (class_.origin == "outside" or is_copy)

@@ -1,6 +1,7 @@
 """Chooses the fix for a refused use, and decides whether the old form must stay under an `#if`."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability, Use
@@ -53,11 +54,27 @@ def source_of(loc: Location) -> bytes:
 def suited(api: Availability, mention: Mention) -> Replacement | None:
     """Return the row that matches how a name is used. Its conditions are not yet checked.
 
-    That is the first one that every supported version compiles, or else the first.
+    That is the first one whose types fit and that every supported version compiles, if any.
     """
-    rewrites, is_c = rewrites_of(api, mention.name), api.sources.is_c(mention.path)
-    name, floor = mention.loc, api.target.support.versions.floor
-    for rewrite in sorted(rewrites, key=lambda row: row.since > floor) if name.node else ():
+    found, floor = list(_matching(api, mention)), api.target.support.versions.floor
+    fitting = (one for one in found if one.rewrite.since <= floor and not misfit(api, one))
+    return next(fitting, found[0]) if found[1:] else next(iter(found), None)
+
+
+def misfit(api: Availability, found: Replacement) -> str | None:
+    """Name an argument that is not known to have one of the types that its row asks for."""
+    cpp = api.lookup.cpp(found.name.path)
+    for number, allowed in found.rewrite.types:
+        argument = found.arguments[number - 1]
+        type_ = (cpp.written_type if found.rewrite.bracket == "<" else cpp.type_of)(argument)
+        if not type_ or str(type_) not in allowed:
+            return f"argument {number} is not known to be one of {', '.join(allowed)}"
+    return None
+
+
+def _matching(api: Availability, mention: Mention) -> Iterator[Replacement]:
+    name, is_c = mention.loc, api.sources.is_c(mention.path)
+    for rewrite in rewrites_of(api, mention.name) if name.node else ():
         matched = _matched(name, rewrite)
         if not matched or rewrite.language not in ("", "c" if is_c else "c++"):
             continue
@@ -69,8 +86,7 @@ def suited(api: Availability, mention: Mention) -> Replacement | None:
             text = rewrite.new.replace("$null", "NULL" if is_c else "nullptr").encode()
             text = text if rewrite.after else _filled(text, values)
             start = whole.start if rewrite.match else mention.span[0]
-            return Replacement(rewrite, name, arguments, start, whole.end, text)
-    return None
+            yield Replacement(rewrite, name, arguments, start, whole.end, text)
 
 
 def _matched(name: Location, rewrite: Rewrite) -> tuple[Location, list[Location]] | None:

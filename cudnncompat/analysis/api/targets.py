@@ -100,7 +100,7 @@ class Target:
         if name not in self.risky or not owner:
             return name in self.risky
         if table.kinds[name] not in MEMBERS:
-            return not word.islower() or file.may_qualify(word)
+            return not (word.islower() or self.api.namespaces) or file.may_qualify(word)
         # The object may be declared in a header, which is worth reading for a removed member.
         return last_word(owner) in file.words or self._last(name) < self._last(owner)
 

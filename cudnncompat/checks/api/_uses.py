@@ -93,7 +93,9 @@ def refused(file: File, rule: str, verb: str, *causes: Cause) -> Iterator[Proble
         cause = next(cause for cause in causes if cause in use.refused)
         is_new = cause in (Cause.TOO_NEW, Cause.ARCHITECTURE_TOO_OLD)
         advice = (_wording.guarding if is_new else _wording.replacing)(api, use, file.path)
-        message = f"{use.name} {verb} {_wording.refusing(api, use, cause)}"
+        macro = use.accepted[0].inside
+        subject = f"{macro} does not take the result of {use.name} in" if macro else ""
+        message = f"{subject or f'{use.name} {verb}'} {_wording.refusing(api, use, cause)}"
         patch = None if is_new else _fix(file, api, use, reported)
         described = problem(use, f"{message}; {advice}" if advice else message)
         yield described._replace(patch=patch, breaks=frozenset(_failing(api, use, causes)))

@@ -20,6 +20,8 @@ _KEYS = (
     "portable",
     "types",
     "unused",
+    "inside",
+    "statement",
     "constructed",
     "passed-to",
     "returns",
@@ -71,6 +73,8 @@ class Rewrite(NamedTuple):
     match: str = ""
     unused: int = 0
     helper: Helper | None = None
+    inside: str = ""
+    statement: bool = False
     unless: tuple[re.Pattern[bytes], ...] = ()
 
 
@@ -154,4 +158,6 @@ def _rewrite(table: Table, helpers: Table) -> Rewrite:
         pattern,
         unused,
         Helper(helper, helpers.need(helper, str)) if helper else None,
+        table.get("inside", str, ""),
+        table.get("statement", bool, False),
     )

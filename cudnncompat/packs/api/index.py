@@ -5,11 +5,22 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from cudnncompat.packs.api.fixes import Fixes, read_fixes
-from cudnncompat.packs.api.table import ApiTable, api_table
+from cudnncompat.packs.api.table import ApiTable, api_table, spellings
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.table import Table
 
-_KEYS = ("table", "fixes", "title", "macro", "header", "headers", "prefixes", "types")
+_KEYS = (
+    "table",
+    "fixes",
+    "title",
+    "macro",
+    "header",
+    "headers",
+    "prefixes",
+    "types",
+    "namespaces",
+    "results",
+)
 
 
 class Api:
@@ -25,7 +36,15 @@ class Api:
         self.headers = entry.strings("headers") or tuple(own)
         self.prefixes = entry.strings("prefixes")
         types = entry.table("types")
-        self.types = {name: types.need(name, str) for name in types.values}
+        self.namespaces = entry.strings("namespaces")
+        results = entry.table("results")
+        stated = {name: type_ for type_ in results.values for name in results.strings(type_)}
+        stated |= {name: types.need(name, str) for name in types.values}
+        self.types = {
+            each: type_
+            for name, type_ in stated.items()
+            for each in spellings(name, self.namespaces)
+        }
         self.architecture_pack = index.get("architectures", str, "")
         self.architecture_tests = index.strings("architecture-tests")
         self.other_platforms = frozenset(index.strings("other-platforms"))
@@ -42,7 +61,8 @@ class Api:
 
     @cached_property
     def table(self) -> ApiTable:
-        return ApiTable(self._table_path) if self._table_path else api_table(self.pack)
+        path = self._table_path
+        return ApiTable(path, self.namespaces) if path else api_table(self.pack)
 
     @cached_property
     def fixes(self) -> Fixes:

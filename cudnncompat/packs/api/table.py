@@ -1,7 +1,7 @@
 """`ApiTable`: which releases of a library have which names. See `docs/api-tables.md`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -34,15 +34,22 @@ class Form(NamedTuple):
     alias: str = ""
     deprecated: frozenset[Version] = frozenset()
 
+    @property
+    def inside(self) -> str:
+        """A glob of macros, if this form of a method is only for a call that is their argument."""
+        return self.traits.removeprefix("in ") if self.traits.startswith("in ") else ""
+
 
 class ApiTable:
     """A table file of any format. `samples` are the releases whose headers were read.
 
-    A name with no row is in all of them or in none. Rows are parsed on first use.
+    A name with no row is in all of them or in none. Rows are parsed on first use. A row for a
+    name in the first of `namespaces` holds in the others too.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, namespaces: Sequence[str] = ()) -> None:
         self.path = path
+        self._namespaces = namespaces
         self._stated, self._lines = _read(path)
         sampled = self._stated.get("sampled", "").split()
         self.samples = sorted(read_version(path, text) for text in sampled)
@@ -76,7 +83,8 @@ class ApiTable:
                 raise UsageError(
                     f"{self.path}: the row of '{cells[0]}' needs 3 to {len(Row._fields)} columns"
                 )
-            rows.setdefault(cells[0], []).append(Row(*cells))
+            for name in spellings(cells[0], () if cells[1] in MEMBERS else self._namespaces):
+                rows.setdefault(name, []).append(Row(name, *cells[1:]))
         return rows
 
     @cached_property
@@ -130,6 +138,13 @@ class ApiTable:
             raise UsageError(f"{self.path}: '{cell}' is not a range like 70.. or ..62")
         start = (*divmod(int(first), 10), 0) if first else FIRST
         return start, (*divmod(int(last) + 1, 10), 0) if last else END
+
+
+def spellings(name: str, namespaces: Sequence[str]) -> list[str]:
+    """Return a name with each of some equivalent namespaces, if it is in the first of them."""
+    first, colons, rest = name.partition("::")
+    is_shared = colons and first in namespaces[:1]
+    return [f"{namespace}::{rest}" for namespace in namespaces] if is_shared else [name]
 
 
 @cache

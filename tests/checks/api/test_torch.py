@@ -1,0 +1,131 @@
+"""PyTorch's table and fixes. `scripts/check_torch_fixes.py` holds them against the real headers."""
+
+import pytest
+
+HEAD = "#include <torch/extension.h>\n#include <ATen/cuda/CUDAContext.h>\n"
+DISPATCH = 'AT_DISPATCH_FLOATING_TYPES(%s, "f", [&] { g<scalar_t>(); });'
+
+
+def options(floor):
+    return "--select", "api", "--support", f"torch={floor}"
+
+
+def source(body):
+    return (
+        f"{HEAD}void f(torch::Tensor t, const at::Tensor* p, at::Scalar s, int n) {{\n{body}\n}}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (DISPATCH % "t.type()", DISPATCH % "t.scalar_type()"),
+        (DISPATCH % "p->type ( )", DISPATCH % "p->scalar_type()"),
+        (
+            "auto u = torch::zeros_like(t).view(n);\n" + DISPATCH % "u.type()",
+            "auto u = torch::zeros_like(t).view(n);\n" + DISPATCH % "u.scalar_type()",
+        ),
+        (
+            'AT_DISPATCH_ALL_TYPES_AND_HALF(t.type(), "f", [&] {});',
+            'AT_DISPATCH_ALL_TYPES_AND(at::ScalarType::Half, t.scalar_type(), "f", [&] {});',
+        ),
+        (DISPATCH % "unseen().type()", None),
+        (DISPATCH % "n ? t.type() : p->type()", None),
+        ('AT_CHECK(n, "n");', 'TORCH_CHECK(n, "n");'),
+        ("if (n) g(); else AT_CHECK(n);", "if (n) g(); else TORCH_CHECK(n);"),
+        ("if (n) { AT_CHECK(n); } else g();", "if (n) { TORCH_CHECK(n); } else g();"),
+        ("if (n) AT_CHECK(n); else g();", None),
+        ("if (n) if (n) g(); else AT_CHECK(n); else g();", None),
+        ("if (n) if (n) AT_CHECK(n); else g();", None),
+        (
+            '#define C(x) AT_CHECK(x, #x " is 0")\nC(n);',
+            '#define C(x) TORCH_CHECK(x, #x " is 0")\nC(n);',
+        ),
+        ("#define C(x) AT_CHECK(x)\nif (n) C(n); else g();", None),
+        ("THCudaCheck(cudaGetLastError());", "C10_CUDA_CHECK(cudaGetLastError());"),
+        ("return THCudaCheck(cudaGetLastError());", None),
+        ("THCudaFree(next_state(), p);", None),
+        (
+            "THCState *state = at::globalContext().lazyInitCUDA();\n"
+            "g(THCState_getCurrentStream(state));",
+            "at::globalContext().lazyInitCUDA();\ng(at::cuda::getCurrentCUDAStream().stream());",
+        ),
+        ("THCState *state = at::globalContext().lazyInitCUDA();\ng(state);", None),
+    ],
+)
+def test_a_use_that_new_releases_refuse(project, before, after):
+    assert project.write({"a.cu": source(before)}).findings(*options("2.1"))
+    fixed = project.fixed(source(before), "--unsafe", *options("2.1"), name="a.cu")
+    assert fixed == source(after or before)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "g(t.type().is_cuda(), t.type(), t.data<float>());",
+        DISPATCH % "t.type().scalarType()",
+        DISPATCH % "s.type()",
+        DISPATCH % "convert(t.type(), n)",
+        'AT_DISPATCH_FLOATING_TYPES(t.scalar_type(), "f", [&] { g(t.type(), n); });',
+        "tensorflow::Tensor other;\nother.solve(n);",
+        "torch::stable::Tensor other;\nother.solve(n);",
+        "using namespace at;\nCPUGenerator mine;",
+        "torch::fft::fft(t);",
+        "#if TORCH_VERSION_MAJOR < 2\nAT_CHECK(n);\n#endif",
+    ],
+)
+def test_code_that_every_release_takes(project, body):
+    assert not project.write({"a.cu": source(body)}).findings(*options("2.1"))
+
+
+@pytest.mark.parametrize(
+    ("body", "rule", "symbol"),
+    [
+        ("t.solve(t);", "api-removed", "at::Tensor::solve"),
+        ("torch::symeig(t);", "api-removed", "torch::symeig"),
+        ("c10::SymInt size;", "api-too-new", "c10::SymInt"),
+        ("t.const_data_ptr();", "api-too-new", "at::Tensor::const_data_ptr"),
+    ],
+)
+def test_a_name_is_known_in_each_namespace(project, body, rule, symbol):
+    (found,) = project.write({"a.cu": source(body)}).findings(*options("1.8"))
+    assert found["rule"] == rule
+    assert found["message"].startswith(symbol)
+
+
+def test_only_the_template_form_of_data_is_deprecated(project):
+    project.write({"a.cu": source("t.data();\nt.data<float>();")})
+    (found,) = project.findings("--select", "api-deprecated", "--support", "torch=2.1")
+    assert found["line"] == 5
+
+
+@pytest.mark.parametrize(
+    ("floor", "argument", "name"),
+    [
+        ("1.11", "n", "at::ceil_div"),
+        ("1.8", "n", "divide_rounding_up"),
+        ("2.1", "g()", "divide_rounding_up"),
+    ],
+)
+def test_division_uses_the_librarys_function_only_where_that_is_sure(
+    project, floor, argument, name
+):
+    text = source(f"n = THCCeilDiv(n, {argument});")
+    fixed = project.fixed(text, "--unsafe", *options(floor), name="a.cu")
+    assert f"n = {name}(n, {argument});" in fixed
+    assert ("ATen/ceil_div.h" in fixed) == (name == "at::ceil_div")
+
+
+@pytest.mark.parametrize(
+    ("given", "count"), [("torch::ScalarType", 1), ("at::ScalarType", 1), ("my::ScalarType", 0)]
+)
+def test_a_caster_that_pytorch_now_has(project, given, count):
+    caster = f"template <>\nstruct type_caster<{given}> {{ int value; }};"
+    project.write({"a.cc": f"{HEAD}namespace pybind11::detail {{\n{caster}\n}}\n"})
+    assert [found["rule"] for found in project.findings(*options("2.1"))] == ["api-clash"] * count
+    assert not project.findings(*options(">=2.1,<2.4"))
+
+
+def test_a_project_without_versions_is_told(project):
+    result = project.write({"a.cu": source("")}).run("check", "--cuda", "12")
+    assert "PyTorch (no versions stated under [torch])" in result.output
