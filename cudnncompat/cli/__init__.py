@@ -11,7 +11,17 @@ from cudnncompat import __version__
 from cudnncompat.cli.console import say
 from cudnncompat.errors import SourceError, UsageError, os_cause, unknown
 
-_COMMANDS = ("check", "fix", "verify", "init", "report", "doctor", "review", "explain")
+_COMMANDS = (
+    "check",
+    "fix",
+    "verify",
+    "init",
+    "report",
+    "doctor",
+    "review",
+    "toolchains",
+    "explain",
+)
 
 
 class _Commands(click.Group):

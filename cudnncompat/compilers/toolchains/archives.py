@@ -1,0 +1,113 @@
+"""Copies one part's files out of wheels and conda packages, and takes their digest."""
+
+import hashlib
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from rattler.package_streaming import extract, extract_tar_bz2
+
+from cudnncompat.compilers.toolchains.catalog import Library, Part
+from cudnncompat.compilers.toolchains.download import DownloadError, RemoteFile, Sources
+from cudnncompat.packs.pack import matches
+
+# Files that are closer together than this in a wheel come in one request.
+_GAP = 2**20
+_MOST_BYTES = 2**31
+# A conda package's name ends with this and its SHA-256.
+DIGEST_MARK = "#"
+
+
+def unpack(
+    sources: Sources,
+    library: Library,
+    part: Part,
+    archives: Iterable[str],
+    folder: Path,
+    progress: Callable[[int], Any],
+) -> str:
+    """Write a part's files to `folder`, and return their digest. Only plain files are written."""
+    folder.mkdir()
+    for archive in archives:
+        name, _, digest = archive.partition(DIGEST_MARK)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            path = Path(scratch, PurePosixPath(name).name)
+            with path.open("w+b") as spool:
+                remote = RemoteFile(sources, sources.locate(name), spool, progress)
+                try:
+                    if name.endswith(".whl"):
+                        files = _wheel_files(remote, library.strip, part)
+                    else:
+                        remote.copy_whole()
+                        files = _conda_files(path, digest, part)
+                    for inside, stream in files:
+                        _write(folder, inside, stream)
+                except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+                    raise DownloadError(f"{name} is damaged: {error}") from None
+    return _digest(folder)
+
+
+def _wheel_files(remote: RemoteFile, strip: int, part: Part) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(remote) as wheel:
+        members = sorted(wheel.infolist(), key=lambda member: member.header_offset)
+        stops = [member.header_offset for member in members[1:]] + [wheel.start_dir]
+        wanted = [
+            (member, inside, stop)
+            for member, stop in zip(members, stops, strict=False)
+            if matches(inside := member.filename.split("/", strip)[-1], part.files)
+            and not inside.endswith(("/", ".py"))
+        ]
+        if sum(member.file_size for member, _, _ in wanted) > _MOST_BYTES:
+            raise zipfile.BadZipFile("its files are far too large")
+        spans: list[list[int]] = []
+        for member, _, stop in wanted:
+            if not spans or member.header_offset - spans[-1][1] > _GAP:
+                spans.append([member.header_offset, stop])
+            spans[-1][1] = stop
+        for start, stop in spans:
+            remote.copy(start, stop)
+        for member, inside, _ in wanted:
+            with wheel.open(member) as stream:
+                yield inside, stream
+
+
+def _conda_files(path: Path, digest: str, part: Part) -> Iterator[tuple[str, IO[bytes]]]:
+    """A conda package may have links, so only the very archive that was pinned is opened."""
+    if _file_digest(path) != digest:
+        raise DownloadError(f"{path.name} does not have the pinned digest")
+    root = path.with_name("files")
+    try:
+        (extract if path.suffix == ".conda" else extract_tar_bz2)(path, root)
+    except Exception as error:  # py-rattler has no common class for its errors.
+        raise DownloadError(f"{path.name} could not be unpacked: {error}") from None
+    for file in root.rglob("*"):
+        inside = file.relative_to(root).as_posix()
+        if matches(inside, part.files) and file.is_file() and file.resolve().is_relative_to(root):
+            with file.open("rb") as stream:
+                yield inside, stream
+
+
+def _write(folder: Path, inside: str, stream: IO[bytes]) -> None:
+    path = folder / inside
+    if not path.resolve().is_relative_to(folder):
+        raise zipfile.BadZipFile(f"it names a file outside its folder, {inside}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as target:
+        shutil.copyfileobj(stream, target)
+    if {"bin", "libexec"}.intersection(inside.split("/")):
+        path.chmod(0o755)
+
+
+def _digest(folder: Path) -> str:
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    lines = (f"{_file_digest(files[n])}  {n}\n" for n in sorted(files) if files[n].is_file())
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
