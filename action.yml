@@ -11,6 +11,11 @@ inputs:
   args:
     description: More options and paths. Quotes group words; nothing is expanded.
     default: ""
+  compile:
+    description: >-
+      'true' also compiles with the default toolchains, on Linux. Or name toolchains, separated by
+      spaces, as 'cuda=12.4 cuda=13.0,gcc=15'. Only for 'check', in a job with no write token.
+    default: "false"
   changed-since:
     description: Report only what is new since the merge base with this ref. Empty reports all.
     default: ${{ github.base_ref && format('origin/{0}', github.base_ref) || github.event.merge_group.base_sha || github.event.before || '' }}
@@ -30,7 +35,7 @@ inputs:
     description: Optional parts to install, separated by commas. 'clang' is needed for --clang.
     default: ""
   cache:
-    description: Whether to keep the tool's cache between runs.
+    description: Whether to keep the tool's cache and the toolchains between runs.
     default: "true"
 
 outputs:
@@ -54,7 +59,9 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
+        COMPILE: ${{ inputs.compile }}
       run: |
+        [ "${COMPILE:-false}" = false ] || EXTRAS="compile${EXTRAS:+,$EXTRAS}"
         if [ -n "$PYTHON" ]; then
           # On a self-hosted runner, the installed Python does not find its library by itself.
           export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -69,14 +76,24 @@ runs:
           "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         echo "python=$python" >> "$GITHUB_OUTPUT"
         echo "libraries=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
+        pins=$(cksum < "$GITHUB_ACTION_PATH/rules/toolchains/pins.tsv")
+        echo "pins=${pins%% *}" >> "$GITHUB_OUTPUT"
 
     - id: cache
       if: inputs.cache == 'true' && github.event_name != 'workflow_run'
       uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/cudnncompat-cache
-        key: cudnncompat-${{ runner.os }}-${{ github.job }}-${{ github.sha }}
-        restore-keys: cudnncompat-${{ runner.os }}-${{ github.job }}-
+        key: cudnncompat-${{ runner.os }}-${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
+        restore-keys: cudnncompat-${{ runner.os }}-${{ github.job }}-${{ strategy.job-index }}-
+
+    - id: toolchains
+      if: inputs.cache == 'true' && inputs.compile != 'false' && inputs.compile != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/cudnncompat-toolchains
+        key: cudnncompat-toolchains-${{ steps.install.outputs.pins }}-${{ github.job }}-
+        restore-keys: cudnncompat-toolchains-${{ steps.install.outputs.pins }}-${{ github.job }}-
 
     # Inputs arrive as variables, so a branch's name can never become a command.
     - id: run
@@ -86,7 +103,9 @@ runs:
         PYTHON: ${{ steps.install.outputs.python }}
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         CUDNNCOMPAT_CACHE_DIR: ${{ runner.temp }}/cudnncompat-cache
+        CUDNNCOMPAT_TOOLCHAINS_DIR: ${{ runner.temp }}/cudnncompat-toolchains
         COMMAND: ${{ inputs.command }}
+        COMPILE: ${{ inputs.compile }}
         ARGS: ${{ inputs.args }}
         CHANGED_SINCE: ${{ inputs.changed-since }}
         BEFORE: ${{ github.event_name == 'push' && github.event.before || '' }}
@@ -119,6 +138,20 @@ runs:
           [ -z "$word" ] || words+=("$word")
         done <<< "$split"
 
+        case "${COMPILE:-false}" in
+          false) ;;
+          true) words+=(--compile) ;;
+          *) read -r -d '' -a specs <<< "$COMPILE" || words+=("${specs[@]/#/--compile-with=}") ;;
+        esac
+        # A compiler reads whatever file the code names, so it must not run beside a write token.
+        for word in "${words[@]}"; do
+          case "$word $COMMAND ${GITHUB_EVENT_NAME:-}" in
+            --compile*" review "* | --compile*" pull_request_target" | --compile*" workflow_run")
+              echo "::error::Compile with 'command: check', on an event and in a job that have no write token. See docs/toolchains.md."
+              exit 2 ;;
+          esac
+        done
+
         status=0
         if [ -z "$OUTPUT" ]; then
           "$PYTHON" -I -m cudnncompat "${words[@]}" || status=$?
@@ -132,3 +165,23 @@ runs:
         fi
         # The next step needs the results for the other files.
         [ "$status" -le 1 ] || echo "::warning::Some files could not be checked; see the log."
+
+    # The key lists the fetched parts, so they are saved again only when there is a new one.
+    - id: fetched
+      if: ${{ !cancelled() && steps.toolchains.outcome == 'success' }}
+      shell: bash
+      env:
+        FOLDER: ${{ runner.temp }}/cudnncompat-toolchains
+        PREFIX: ${{ steps.toolchains.outputs.cache-primary-key }}
+      run: |
+        if parts=$(ls -d "$FOLDER"/*/* 2>/dev/null); then
+          sum=$(cksum <<< "$parts")
+          echo "key=$PREFIX${sum%% *}" >> "$GITHUB_OUTPUT"
+        fi
+
+    - id: save
+      if: ${{ !cancelled() && steps.fetched.outputs.key && steps.fetched.outputs.key != steps.toolchains.outputs.cache-matched-key }}
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/cudnncompat-toolchains
+        key: ${{ steps.fetched.outputs.key }}
