@@ -13,10 +13,11 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from email import message_from_bytes
 from functools import cache
 from io import BytesIO
+from multiprocessing import get_context
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -44,6 +45,8 @@ OLDEST = {"torch": "1.1", "gcc": "9"}
 EXTRAS = {"nvcc": ("nvcc", "nvvm"), "runtime": ("cudart", "crt", "cccl", "profiler")}
 # The conda packages that have nvcc's programs before CUDA 13, when the wheels have only ptxas.
 NVCC_PACKAGES = ("cuda-nvcc-tools", "cuda-crt-tools", "cuda-nvvm-tools", "cuda-nvvm-impl")
+# The CCCL wheels of these releases lack libcu++, which conda's packages have.
+WITHOUT_LIBCUXX = ("12.0", "12.1", "12.2")
 # Newer C libraries declare functions that clash with those of older toolkits.
 SYSROOT = "sysroot_linux-64 2.28.*"
 
@@ -68,7 +71,9 @@ def wheels(project: str) -> dict[Version, str]:
 @cache
 def conda_package(spec: str) -> RepoDataRecord | None:
     """Return the newest package that fits, such as "python 3.10.*"."""
-    query = GATEWAY.query([conda_channel()], ["linux-64", "noarch"], [MatchSpec(spec)], recursive=False)
+    query = GATEWAY.query(
+        [conda_channel()], ["linux-64", "noarch"], [MatchSpec(spec)], recursive=False
+    )
     records = [record for group in asyncio.run(query) for record in group]
     return max(records, key=lambda record: (record.version, record.build_number), default=None)
 
@@ -112,6 +117,10 @@ def cuda_rows() -> Iterator[Row]:
         if "nvvm" not in chosen:
             # Before CUDA 13, the compiler's own headers are in the wheel of nvcc.
             chosen["crt"] = chosen.pop("nvcc")
+        if release in WITHOUT_LIBCUXX:
+            number = chosen["cccl"][0]
+            record = conda_package(f"cuda-cccl_linux-64 =={number.base_version}")
+            chosen["cccl"] = number, conda_archives(record)[0]
         for part in libraries()["cuda"].parts:
             names = tuple(chosen[e][1] for e in EXTRAS.get(part, (part,)) if e in chosen)
             if names := names or (nvcc if part == "nvcc" else ()):
@@ -185,7 +194,7 @@ def main() -> int:
             for row in rows(name)
             if (name, *row[:2]) not in known and {name, f"{name}={row[0]}"}.intersection(wanted)
         ]
-        with ThreadPoolExecutor(6) as pool:
+        with ProcessPoolExecutor(3, get_context("spawn")) as pool:
             for made in pool.map(pin, [name] * len(new), new):
                 failed |= made is None
                 if made:

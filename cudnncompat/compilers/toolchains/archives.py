@@ -1,7 +1,7 @@
 """Copies one part's files out of wheels and conda packages, and takes their digest."""
 
 import hashlib
-import shutil
+import os
 import tempfile
 import zipfile
 import zlib
@@ -18,6 +18,8 @@ from cudnncompat.packs.pack import matches
 # Files that are closer together than this in a wheel come in one request.
 _GAP = 2**20
 _MOST_BYTES = 2**31
+# Conda keeps a toolkit's include folder under this one.
+_CONDA_TARGET = "targets/x86_64-linux/"
 # A conda package's name ends with this and its SHA-256.
 DIGEST_MARK = "#"
 
@@ -32,6 +34,7 @@ def unpack(
 ) -> str:
     """Write a part's files to `folder`, and return their digest. Only plain files are written."""
     folder.mkdir()
+    digests = {}
     for archive in archives:
         name, _, digest = archive.partition(DIGEST_MARK)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -45,10 +48,11 @@ def unpack(
                         remote.copy_whole()
                         files = _conda_files(path, digest, part)
                     for inside, stream in files:
-                        _write(folder, inside, stream)
+                        digests[inside] = _write(folder, inside, stream)
                 except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
                     raise DownloadError(f"{name} is damaged: {error}") from None
-    return _digest(folder)
+    listing = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
+    return hashlib.sha256(listing.encode()).hexdigest()
 
 
 def _wheel_files(remote: RemoteFile, strip: int, part: Part) -> Iterator[tuple[str, IO[bytes]]]:
@@ -77,37 +81,32 @@ def _wheel_files(remote: RemoteFile, strip: int, part: Part) -> Iterator[tuple[s
 
 def _conda_files(path: Path, digest: str, part: Part) -> Iterator[tuple[str, IO[bytes]]]:
     """A conda package may have links, so only the very archive that was pinned is opened."""
-    if _file_digest(path) != digest:
-        raise DownloadError(f"{path.name} does not have the pinned digest")
+    with path.open("rb") as archive:
+        if hashlib.file_digest(archive, "sha256").hexdigest() != digest:
+            raise DownloadError(f"{path.name} does not have the pinned digest")
     root = path.with_name("files")
     try:
         (extract if path.suffix == ".conda" else extract_tar_bz2)(path, root)
     except Exception as error:  # py-rattler has no common class for its errors.
         raise DownloadError(f"{path.name} could not be unpacked: {error}") from None
     for file in root.rglob("*"):
-        inside = file.relative_to(root).as_posix()
+        inside = file.relative_to(root).as_posix().removeprefix(_CONDA_TARGET)
         if matches(inside, part.files) and file.is_file() and file.resolve().is_relative_to(root):
             with file.open("rb") as stream:
                 yield inside, stream
 
 
-def _write(folder: Path, inside: str, stream: IO[bytes]) -> None:
-    path = folder / inside
-    if not path.resolve().is_relative_to(folder):
+def _write(folder: Path, inside: str, stream: IO[bytes]) -> str:
+    """Write one file, and return its digest."""
+    steps = inside.replace("\\", "/").split("/")
+    if "" in steps or ".." in steps or ":" in inside:
         raise zipfile.BadZipFile(f"it names a file outside its folder, {inside}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as target:
-        shutil.copyfileobj(stream, target)
-    if {"bin", "libexec"}.intersection(inside.split("/")):
-        path.chmod(0o755)
-
-
-def _digest(folder: Path) -> str:
-    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
-    lines = (f"{_file_digest(files[n])}  {n}\n" for n in sorted(files) if files[n].is_file())
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    path, digest = f"{folder}/{inside}", hashlib.sha256()
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as target:
+        while chunk := stream.read(2**20):
+            target.write(chunk)
+            digest.update(chunk)
+    if "bin" in steps or "libexec" in steps:
+        os.chmod(path, 0o755)
+    return digest.hexdigest()
