@@ -10,7 +10,7 @@ from cudnncompat.compilers.toolchains import installed, store
 
 
 class Index(ThreadingHTTPServer):
-    """Serves `files`. `sent` has the size of each answer for a file, and `gate` holds those back."""
+    """Serves `files`. `sent` has the size of each answer for a file. `gate` holds those back."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -189,7 +189,7 @@ def test_condas_files(tmp_path, monkeypatch):
 def test_list_and_remove(index, pin, project):
     store.fetch([pin, publish(index, "cudnn", "9.10", "headers", HEADERS)])
     listed = project.run("toolchains", "list").stdout
-    assert listed.split() == "cudnn=9.1 0.3 MB headers cudnn=9.10 0.3 MB headers".split()
+    assert listed == "cudnn=9.1     0.3 MB  headers\ncudnn=9.10    0.3 MB  headers\n"
     assert project.run("toolchains", "remove", "cudnn=9.1", "../..").exit_code == 2
     assert project.run("toolchains", "remove").exit_code == 2
     assert project.run("toolchains", "remove", "cudnn=9.1").exit_code == 0
