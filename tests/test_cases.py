@@ -11,6 +11,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.support.downloads import skip_without_downloads
 from tests.support.paths import ROOT
 
 CASES = sorted((ROOT / "tests/cases").rglob("*.case"))
@@ -34,6 +35,8 @@ def skip_without_tools(commands, *needed):
 def skip_without_extras(script):
     if "--clang" in script and not (find_spec("clang") and find_spec("ziglang")):
         pytest.skip("needs the clang extra")
+    if re.search(r"--compile(?:-with)?(?![\w-])", script):
+        skip_without_downloads()
 
 
 def shell(project, command):

@@ -44,6 +44,11 @@ def get(name: str) -> Rule:
     return rule
 
 
+def compiling() -> tuple[str, ...]:
+    """The rules that run only with `--compile`."""
+    return tuple(name for name in names() if group_of(name) == "compile")
+
+
 def complaint(word: str) -> str | None:
     """What is wrong with a word that should name a rule or a group."""
     known = (*names(), *groups())

@@ -54,12 +54,25 @@ class Problem(NamedTuple):
         return self.extent or (self.start, self.end)
 
 
+class Change(NamedTuple):
+    """What `--changed-since` compares with: the project as it was, and the files that differ.
+
+    `old_paths` maps a renamed file to its old path.
+    """
+
+    base: Project
+    paths: frozenset[str]
+    old_paths: dict[str, str]
+
+
 class Context:
     """What the files of a run share: the project, one configuration, and the rules that are on.
 
     Add to `notes` what should be printed once for the whole run. A rule's `prepare` can report its
     `progress(done, total)`, and leave results in `prepared`, which is copied to each worker.
-    `for_change` says that only the findings which a change brings will be shown.
+    It can list under its name in `elsewhere` the files, not named, in which it has findings.
+    `for_change` says that only the findings which a change brings will be shown. The rules that
+    compile then get that `change`, and compare for themselves.
     """
 
     def __init__(
@@ -76,11 +89,13 @@ class Context:
         self.for_change = for_change
         self.notes: list[str] = []
         self.prepared: dict[str, Any] = {}
+        self.elsewhere: dict[str, list[str]] = {}
+        self.change: Change | None = None
         self.progress: Progress | None = None
         self._shared: dict[object, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_shared": {}, "progress": None}
+        return {**self.__dict__, "_shared": {}, "progress": None, "change": None}
 
     def is_on(self, rule: str, path: str) -> bool:
         """Whether a rule is selected, and `[per-file-ignores]` leaves it on for a file."""

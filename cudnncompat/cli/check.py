@@ -61,6 +61,8 @@ def command(
         raise UsageError(f"--statistics prints text or JSON, so it cannot go with --format {form}")
     if write_baseline is not None and (changed_since is not None or baseline is not None):
         raise UsageError("--write-baseline cannot go with --changed-since or --baseline")
+    if write_baseline is not None and options.shard:
+        raise UsageError("--write-baseline needs all the units, so it cannot go with --shard")
     check = NewFindings(paths or ["."], options, changed_since, "" if write_baseline else baseline)
     if not quiet:
         console.say_policy(check.targets)

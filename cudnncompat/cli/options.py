@@ -16,8 +16,9 @@ FILES = "Configuration and files"
 RULES = "Rules"
 BUILD = "How the project is built"
 WINDOWS = "Windows checks"
+COMPILERS = "Real compilers"
 SPEED = "Speed"
-ALL = (VERSIONS, FILES, RULES, BUILD, WINDOWS, SPEED)
+ALL = (VERSIONS, FILES, RULES, BUILD, COMPILERS, WINDOWS, SPEED)
 
 _SHORTHANDS = {
     "cudnn": 'cuDNN: 8.2 (meaning 8.2 or newer), ">=8,<10", or N-1 for the last two majors.',
@@ -29,6 +30,13 @@ _SHORTHANDS = {
 
 def _many(*names: str, metavar: str, help: str) -> click.Option:
     return click.Option(names, multiple=True, metavar=metavar, help=help)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal()):
+        raise ValueError(f"'{text}' is not a share; write such as 2/8")
+    return int(index), int(count)
 
 
 def _shared_options() -> dict[str, list[click.Option]]:
@@ -60,6 +68,24 @@ def _shared_options() -> dict[str, list[click.Option]]:
             ),
             _many("-U", "undefines", metavar="NAME", help="A macro that no build defines."),
             click.Option(["--std"], metavar="STANDARD", help="The C++ standard, such as c++17."),
+        ],
+        COMPILERS: [
+            click.Option(
+                ["--compile"],
+                is_flag=True,
+                help="Also compile, with the oldest and newest supported versions. Downloads them.",
+            ),
+            _many(
+                "--compile-with",
+                metavar="TOOLCHAIN",
+                help="Compile with this instead, such as cuda=12.4,gcc=13. Repeat it to compare.",
+            ),
+            click.Option(
+                ["--shard"],
+                type=_shard,
+                metavar="K/N",
+                help="Compile only this share of the units.",
+            ),
         ],
         WINDOWS: [
             click.Option(["--clang"], is_flag=True, help="Also parse for Windows with libclang."),

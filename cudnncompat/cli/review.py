@@ -131,6 +131,8 @@ def _covers(named: Sequence[str], options: Options, path: str, rules: Sequence[s
     selected = registry.selected(options.select, ()) if options.select else rules
     ignored = registry.selected(options.ignore, ()) if options.ignore else ()
     is_named = any(name == "." or inside(path).startswith(inside(name)) for name in named)
+    if not (options.compile or options.compile_with) or options.shard:
+        ignored += registry.compiling()
     return is_named and all(rule in selected and rule not in ignored for rule in rules)
 
 

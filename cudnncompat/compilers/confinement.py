@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from cudnncompat.project.paths import absolute, inside
 
-_SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
+SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 # A dependency file cannot spell a name with one of these, so it would list some other file.
 _UNSPELLABLE = frozenset("\\\t\r\n")
 
@@ -23,7 +23,7 @@ class Confinement:
 
     def __init__(self, checkout: str, trusted: Iterable[str]) -> None:
         self._folders = tuple(
-            inside(absolute(folder)) for folder in (checkout, *trusted, *_SYSTEM_FOLDERS)
+            inside(absolute(folder)) for folder in (checkout, *trusted, *SYSTEM_FOLDERS)
         )
         self._is_spellable = all(
             _UNSPELLABLE.isdisjoint(name)

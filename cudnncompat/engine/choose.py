@@ -18,7 +18,7 @@ def choose(offered: Mapping[str, Sequence[Patch]]) -> dict[str, list[Patch]]:
     taken: dict[str, list[Splice]] = {path: [] for path in offered}
     chosen: dict[str, list[Patch]] = {}
     # Safe fixes go first, so that an unsafe one never stands in for a safe one.
-    for fix in sorted(_fixes(offered), key=lambda fix: not all(p.safe for p in fix.values())):
+    for fix in sorted(fixes_of(offered), key=lambda fix: not all(p.safe for p in fix.values())):
         if all(fits(taken[path], patch) for path, patch in fix.items()):
             for path, patch in fix.items():
                 chosen.setdefault(path, []).append(patch)
@@ -27,7 +27,7 @@ def choose(offered: Mapping[str, Sequence[Patch]]) -> dict[str, list[Patch]]:
     return chosen
 
 
-def _fixes(offered: Mapping[str, Sequence[Patch]]) -> list[_Fix]:
+def fixes_of(offered: Mapping[str, Sequence[Patch]]) -> list[_Fix]:
     """Group patches into fixes, and drop each fix that lacks a part."""
     alone = []
     wholes: dict[Whole, _Fix] = {}

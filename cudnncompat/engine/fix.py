@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from cudnncompat.checks import registry
@@ -24,6 +25,9 @@ from cudnncompat.parallel import Progress
 from cudnncompat.project.paths import display, extension
 from cudnncompat.project.project import Project
 
+if TYPE_CHECKING:
+    from cudnncompat.engine.gate import Gate
+
 MAX_PASSES = 50
 
 
@@ -32,7 +36,8 @@ class Fixer:
 
     A later edit may rest on an earlier one in any file: a flag goes once its tests have gone. So
     when a file that was edited turns out to be unfit, the loop starts again without it. With
-    `to_write`, a file that could not be written is never edited.
+    `to_write`, a file that could not be written is never edited. A `gate` can withdraw fixes,
+    which also starts the loop again.
 
     Unsafe fixes wait until no safe one is left, and take up where an earlier plain `fix` stopped.
     So `fix` and then `fix --unsafe` ends as one `fix --unsafe` does.
@@ -45,7 +50,9 @@ class Fixer:
         progress: Progress | None = None,
         *,
         to_write: bool = False,
+        gate: "Gate | None" = None,
     ) -> None:
+        self._gate = gate
         self._targets = targets
         self._unsafe = unsafe
         self._progress = progress
@@ -59,20 +66,25 @@ class Fixer:
         self._latest: dict[str, FileResult] = {}
         self._assumptions: set[str] = set()
         self.rewrites: dict[str, Rewrite] = {}
+        self._elsewhere: list[FileResult] = []
         self._takes_unsafe = False
+        if self._gate:
+            self._gate.restart(self._batches)
         if self._unsafe:
             self._show_to_rules(earlier.resumed(self._batches))
 
     def run(self) -> Result:
-        while not self._settle():
+        while not self._settle() or (self._gate and not self._gate.accepts(self._batches)):
             self._start()
-        result, cwd = gather(self._targets, self._batches, self._latest.values()), self._targets.cwd
+        checked = [*self._latest.values(), *self._elsewhere]
+        result, cwd = gather(self._targets, self._batches, checked), self._targets.cwd
         refusals = [
             FileError(display(path, cwd), None, f"not fixed: {cause}")
             for path, cause in sorted(self._refused.items())
         ]
         return result._replace(
             errors=[*result.errors, *refusals],
+            notes=list(dict.fromkeys([*result.notes, *(self._gate.notes if self._gate else ())])),
             assumptions=sorted(self._assumptions.union(result.assumptions)),
             fixed=sum(rewrite.fixed for rewrite in self.rewrites.values()),
             changed=[display(path, cwd) for path in sorted(self.rewrites)],
@@ -82,7 +94,7 @@ class Fixer:
         """Run passes until one changes nothing. Return False if an edited file was refused.
 
         A pass over every file comes first and last; those between take only what changed. Rules
-        that have no fix to apply wait for the last pass, which finds what remains.
+        that compile, or have no fix to apply, wait for the last pass, which finds what remains.
         """
         only: set[str] | None = None
         on = {name for context, _ in self._batches for name in context.rules}
@@ -108,15 +120,22 @@ class Fixer:
         """Run the rules, and return each file that they picked, with its project."""
         projects: dict[str, Project] = {}
         safeties = ("safe", "unsafe") if self._takes_unsafe else ("safe",)
+        self._elsewhere, late = [], registry.compiling()
         for context, files in self._batches:
             todo = [path for path in files if only is None or path in only]
             for path in todo:
                 self._latest.pop(path, None)
             rules = [
-                name for name in context.rules if every_rule or registry.get(name).fix in safeties
+                name
+                for name in context.rules
+                if every_rule or (name not in late and registry.get(name).fix in safeties)
             ]
             context.progress = self._progress
             for checked in check_batch(context, todo, self._targets.cwd, rules) if todo else []:
+                if checked.elsewhere:
+                    self._elsewhere.append(checked)
+                    continue
+                checked = self._gate.screened(checked, context.project) if self._gate else checked
                 self._latest[checked.path] = checked
                 projects[checked.path] = context.project
         return projects
@@ -125,6 +144,8 @@ class Fixer:
         """Apply the patches of some checked files, and return the new contents."""
         offered = {path: self._usable(self._latest[path]) for path in projects}
         chosen = self._judged(offered, projects)
+        if self._gate and chosen:
+            self._gate.record(chosen)
         for path, patches in chosen.items():
             try:
                 self._apply(projects[path], self._latest[path], patches)
@@ -216,7 +237,12 @@ def run_fix(
     targets: Targets, *, unsafe: bool, diff: bool, progress: Progress | None = None
 ) -> Result:
     """Fix the targets. Each project is written whole or not at all."""
-    fixer = Fixer(targets, unsafe, progress, to_write=not diff)
+    gate = None
+    if targets.options.compile:
+        from cudnncompat.engine.gate import Gate
+
+        gate = Gate(targets.cwd, progress)
+    fixer = Fixer(targets, unsafe, progress, to_write=not diff, gate=gate)
     result = fixer.run()
     rewrites, cwd = dict(sorted(fixer.rewrites.items())), targets.cwd
     if diff:

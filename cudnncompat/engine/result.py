@@ -1,6 +1,6 @@
 """`Result`, which `check` and `fix` return."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudnncompat.engine.run_rules import FileResult
@@ -34,7 +34,7 @@ class Result(NamedTuple):
 
 
 def gather(targets: Targets, batches: Sequence[Batch], results: Iterable[FileResult]) -> Result:
-    done = sorted(results, key=lambda checked: checked.path)
+    done = sorted(_each_line_once(list(results)), key=lambda checked: checked.path)
     notes = list(targets.notes)
     for context, files in batches:
         if files:
@@ -62,6 +62,17 @@ def gather(targets: Targets, batches: Sequence[Batch], results: Iterable[FileRes
         left_alone=[text for checked in done for text in checked.left_alone],
         held_back=[held for checked in done for held in checked.held_back],
     )
+
+
+def _each_line_once(results: Sequence[FileResult]) -> Iterator[FileResult]:
+    """A header may have findings of its own, and from units under other configurations."""
+    own = [checked for checked in results if not checked.elsewhere]
+    yield from own
+    taken = {each[:2] for checked in own for each, _ in checked.found if each.severity == "error"}
+    for checked in results:
+        if checked.elsewhere:
+            yield checked._replace(found=[f for f in checked.found if f[0][:2] not in taken])
+            taken.update(finding[:2] for finding, _ in checked.found)
 
 
 NO_POLICY = (

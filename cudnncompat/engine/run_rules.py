@@ -27,6 +27,7 @@ class FileResult(NamedTuple):
 
     `digest` tells which contents the patches fit, since a worker reads the file for itself.
     `doubtful` counts the problems left out because only a change would have them reported.
+    A file that is `elsewhere` was not named: a unit that was has an error there.
     """
 
     path: str
@@ -40,6 +41,7 @@ class FileResult(NamedTuple):
     held_back: Sequence[HeldBack] = ()
     generated: bool = False
     doubtful: int = 0
+    elsewhere: bool = False
 
 
 @contextmanager
@@ -74,6 +76,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
     doubtful = 0 if context.for_change else sum(problem.new_only for _, problem in problems)
     if doubtful:
         problems = [(rule, problem) for rule, problem in problems if not problem.new_only]
+    problems = _less_repeats(file.source, problems)
     fixes: dict[int, Fix] = {}
     found = [
         (_finding(file, rule, problem, fixes, cwd), problem.patch)
@@ -114,6 +117,26 @@ def _problems(rule: Rule, file: File) -> Iterator[Problem]:
         file.notes.append(
             Place(file.path, limit.offset or 0, f"{rule.name} stopped: {limit.cause}")
         )
+
+
+def _less_repeats(source: Source, found: list[tuple[Rule, Problem]]) -> list[tuple[Rule, Problem]]:
+    """Drop a compiler's error if a table's finding has the same statement, or the same name."""
+    compiling = registry.compiling()
+    tables = [p for rule, p in found if rule.severity == "error" and rule.name.startswith("api-")]
+
+    def repeats(error: Problem, other: Problem) -> bool:
+        first, last = sorted((error.start, other.start))
+        is_near = source.line(first) == source.line(last) or not any(
+            mark in source.data[first:last] for mark in b";{}#"
+        )
+        name = (other.symbol or "").rpartition(":")[2]
+        return is_near or bool(name and re.search(rf"['\":]{re.escape(name)}\b", error.message))
+
+    return [
+        (rule, problem)
+        for rule, problem in found
+        if rule.name not in compiling or not any(repeats(problem, other) for other in tables)
+    ]
 
 
 def _reported(

@@ -212,6 +212,14 @@ def rules_of(settings: Settings) -> tuple[str, ...]:
     try:
         for names in settings.per_file_ignores.values():
             registry.selected((), names)
-        return registry.selected(settings.select, settings.ignore, stated)
+        # `--compile` adds its rule to those that the configuration selects.
+        select = settings.select
+        if options.compile and select is not None and options.select is None:
+            select = (*select, "compile")
+        ignore = (*settings.ignore, *(() if options.compile else registry.compiling()))
+        rules = registry.selected(select, ignore, stated)
     except UsageError as error:
         raise UsageError(f"{settings.file}: {error}") from None
+    if options.select and not rules and registry.selected(options.select, settings.ignore):
+        raise UsageError("compile-error needs --compile, which downloads the compilers")
+    return rules

@@ -41,6 +41,12 @@ def check_batch(
         context.notes += [note for note in notes if note not in context.notes]
         for entry in entries:
             context.project.cache.add(*entry)
+    for name in context.elsewhere.keys() & rules:
+        results += (
+            check_file(context, path, [registry.get(name)], cwd)._replace(elsewhere=True)
+            for path in context.elsewhere[name]
+            if context.is_on(name, path)
+        )
     context.project.cache.save()
     return results
 

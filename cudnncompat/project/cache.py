@@ -109,7 +109,7 @@ class Cache:
                 os.makedirs(self.folder, mode=0o700, exist_ok=True)
                 for kind in worth:
                     self._write(kind)
-                _prune(self.folder)
+                prune(self.folder)
 
     def _write(self, kind: str) -> None:
         import json
@@ -143,7 +143,7 @@ def _tool_checksum() -> int:
     return checksum
 
 
-def _prune(folder: str) -> None:
+def prune(folder: str) -> None:
     """Keep within the size limit, by removing the files that were used least recently."""
     with os.scandir(folder) as scanner:
         own = [(file.stat(), file.path) for file in scanner if re.fullmatch(_OWN_FILE, file.name)]

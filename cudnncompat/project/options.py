@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 from cudnncompat.errors import UsageError
 
-_LISTS = ("require", "select", "ignore", "exclude", "include_dirs", "defines", "undefines")
+_LISTS = (
+    *("require", "select", "ignore", "exclude"),
+    *("include_dirs", "defines", "undefines", "compile_with"),
+)
 
 
 class Options(NamedTuple):
     """The options of a run. Each overrides the configuration; `exclude` and the macros add to it.
 
     `support` maps a library to its versions, as in `{"cudnn": "8"}`. Where a field takes a list,
-    one string counts as one item. Pass fields by keyword.
+    one string counts as one item. `shard` is such as `(2, 8)`. Pass fields by keyword.
     """
 
     support: Mapping[str, str | Sequence[str]] = MappingProxyType({})
@@ -32,6 +35,9 @@ class Options(NamedTuple):
     jobs: int | None = None
     no_cache: bool = False
     cache_dir: str | os.PathLike[str] | None = None
+    compile: bool = False
+    compile_with: Sequence[str] = ()
+    shard: tuple[int, int] | None = None
 
     def normalised(self) -> "Options":
         """The same options, with tuples for lists and with library names in lower case."""
@@ -47,4 +53,9 @@ class Options(NamedTuple):
                 raise UsageError(f'{name}: versions must be strings, such as "8.2"')
             support[name.lower()] = ",".join([*filter(None, [support.get(name.lower())]), *texts])
         lists["require"] = tuple(name.lower() for name in lists["require"])
-        return self._replace(support=support, **lists)
+        compiles = self.compile or bool(self.compile_with)
+        if self.shard and not compiles:
+            raise UsageError("--shard spreads the units of --compile, so it needs that option")
+        if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
+            raise UsageError("--shard K/N needs a K from 1 to N")
+        return self._replace(support=support, compile=compiles, **lists)

@@ -11,6 +11,7 @@ import pytest
 import cudnncompat
 from cudnncompat.checks import registry
 from cudnncompat.parallel import parallel_map
+from tests.support.downloads import skip_without_downloads
 from tests.support.paths import ROOT
 
 SOURCE = "#include <cudnn.h>\n/* é */ #if CUDNN_MAJOR < 7\nint old;\n#endif\n"
@@ -186,6 +187,8 @@ def test_each_rule_does_what_its_example_shows(project, name):
     assert rule.name == name
     assert name in project.run("explain").stdout
     assert example.before.splitlines()[0] in project.run("explain", name).stdout
+    if name in registry.compiling():
+        skip_without_downloads()
     arguments = [*example.arguments.split(), "--select", name]
     findings = project.write({example.file: example.before}).findings(*arguments)
     assert {each["rule"] for each in findings} == {name}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cudnncompat.windows.clang import parsing, toolchain
+from cudnncompat.compilers.clang import parsing
+from cudnncompat.windows.clang import toolchain
 from cudnncompat.windows.compilers import table
 from tests.support.paths import ROOT
 

@@ -18,7 +18,7 @@ def _with_comments(context: Context, paths: Sequence[str]) -> list[str]:
 
 def _every_rule(context: Context) -> Context:
     """A comment may be there for a rule that this run leaves off, so every rule is asked."""
-    others = [name for name in registry.names() if name != _NAME]
+    others = [name for name in registry.names() if name not in (_NAME, *registry.compiling())]
     return Context(context.project, context.settings, others, for_change=True)
 
 
@@ -40,7 +40,8 @@ def _run(file: File) -> Iterator[Problem]:
                 for comment in again.suppressions.silencing(rule.name, *problem.range):
                     unused.pop(comment, None)
     for comment in unused:
-        if comment not in again.consulted:
+        may_compile = any(map(comment.covers, registry.compiling())) and comment.names
+        if comment not in again.consulted and not may_compile:
             what = " or ".join(comment.names) or "any rule"
             message = f"this comment silences nothing, since there is no finding of {what} here"
             yield Problem(comment.start, comment.end, message, _removal(file, comment))

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.checks.windows._shared import analysis_of
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.project.paths import absolute
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 
 _MOST_NOTES = 8
 

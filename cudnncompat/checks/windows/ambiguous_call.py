@@ -12,6 +12,7 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     rival_places,
 )
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.overloads import (
     given_types,
@@ -26,7 +27,6 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.units import Unit
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.lookup import LookupMode
 from cudnncompat.windows.qualify import qualify_call
 

@@ -12,6 +12,7 @@ from cudnncompat.checks.windows._shared import (
     once_each,
     rival_places,
 )
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.instantiation import may_be_instantiated
@@ -20,7 +21,6 @@ from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.lookup import LookupMode
 from cudnncompat.windows.qualify import qualify_name
 

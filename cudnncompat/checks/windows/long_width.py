@@ -8,6 +8,7 @@ from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp.overloads import signature
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import (
@@ -18,7 +19,6 @@ from cudnncompat.cpp.source_text import (
 from cudnncompat.cpp.type import Type, builtin, of_literal
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import library
 from cudnncompat.windows.supplied import files_of

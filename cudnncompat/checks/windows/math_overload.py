@@ -7,6 +7,7 @@ from functools import cache
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._shared import analysis_of, compiled_at, once_each
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp.index import NameUse, mentions
 from cudnncompat.cpp.overloads import given_types
 from cudnncompat.cpp.scopes import Location
@@ -15,7 +16,6 @@ from cudnncompat.cpp.units import Unit
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.project.paths import is_unit
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compilers import library
 from cudnncompat.windows.device import marks_device, on_device
 

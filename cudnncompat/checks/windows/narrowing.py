@@ -7,6 +7,7 @@ from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.constants import is_run_time_value
 from cudnncompat.cpp.source_text import (
@@ -14,7 +15,6 @@ from cudnncompat.cpp.source_text import (
 )
 from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.device import on_device
 from cudnncompat.windows.supplied import includes

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from cudnncompat.build.vendored import in_project
-from cudnncompat.checks.rule import Context
+from cudnncompat.checks import registry
+from cudnncompat.checks.rule import Change, Context
 from cudnncompat.engine.known.target_branch import TargetBranch
 from cudnncompat.engine.targets import Batch, rules_of
 from cudnncompat.errors import SourceError, UsageError
@@ -103,6 +104,10 @@ class BaseRevision:
         current = branch.read(path)
         return current if path in branch.taken else self.contents.get(path, current)
 
+    def change(self, now: Context) -> Change:
+        base = self._context(now.project, now.settings).project
+        return Change(base, frozenset(self.contents), self.old_paths)
+
     def _context(self, now: Project, settings: Settings) -> Context:
         listing = now.listing
         submodules = tuple(map(inside, listing.submodules))
@@ -118,7 +123,8 @@ class BaseRevision:
         project.files = project.listing.files
         project.include_dirs = settings.include_dirs
         project.original = project
-        return Context(project, in_project(settings, project), rules_of(settings), for_change=True)
+        rules = [name for name in rules_of(settings) if name not in registry.compiling()]
+        return Context(project, in_project(settings, project), rules, for_change=True)
 
 
 def _ending(path: str) -> str:

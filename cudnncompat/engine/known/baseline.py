@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.engine.journal import Change
 from cudnncompat.engine.known.fingerprints import (
@@ -92,7 +93,8 @@ class Baseline:
         fingerprints = []
         for name, findings in groupby(result.findings, lambda finding: finding.path):
             path = absolute(os.path.join(self._cwd, name))
-            lines = bare_lines(self._contexts[path].project.data(path))
+            context = self._contexts.get(path) or next(iter(self._contexts.values()))
+            lines = bare_lines(context.project.data(path))
             fingerprints += [
                 fingerprint(display(path, self._root), finding, lines) for finding in findings
             ]
@@ -110,6 +112,10 @@ class Baseline:
             context = self._contexts.get(path)
             if context is None:
                 return not os.path.exists(path)
+            if known.rule in registry.compiling() and (
+                context.change or context.settings.options.shard
+            ):
+                return False
             return known.rule in context.rules and path not in failed
 
         return list(map(judged, self._known))

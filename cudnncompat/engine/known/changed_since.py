@@ -54,6 +54,11 @@ class ChangedSince:
             for root in roots
             if git.find(git.top(root), "HEAD") or ref != "HEAD"
         }
+        for root, commit in self._bases.items() if targets.options.compile else ():
+            base = BaseRevision(root, commit, ())
+            for context, _ in targets.batches:
+                if context.project.root == root:
+                    context.change = base.change(context)
 
     def subtract(self, result: Result) -> Result:
         """The result without the findings, and the broken files, that the base had as well."""

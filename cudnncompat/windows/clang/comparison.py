@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from cudnncompat.compilers.clang.diagnostics import Diagnostic
+from cudnncompat.compilers.clang.parsing import Job, ParseError, parse
 from cudnncompat.compilers.confinement import Confinement
 from cudnncompat.parallel import parallel_map
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import display
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.diagnostics import Diagnostic
 from cudnncompat.windows.clang.jobs import jobs
-from cudnncompat.windows.clang.parsing import Job, ParseError, parse
 from cudnncompat.windows.clang.toolchain import Toolchain
 
 # With more errors than this, clang has lost too many declarations for silence to mean anything.

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cudnncompat.compilers import flags
+from cudnncompat.compilers import flags, folders
+from cudnncompat.compilers.clang.parsing import Job
 from cudnncompat.errors import SourceError
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.paths import extension, inside
 from cudnncompat.windows.analysis import Analysis
-from cudnncompat.windows.clang.parsing import Job
 from cudnncompat.windows.clang.toolchain import Toolchain
 
 # Switches that a project's build files set only for Windows, so that no Linux command has them.
@@ -29,7 +29,8 @@ def jobs(
     )
     version = "{}.{}".format(*max(oldest, _OLDEST))
     closure = sorted(analysis.index.graph.closure(root))
-    own = [*_stated(analysis, command), *dict.fromkeys(_inferred(analysis, closure))]
+    inferred = (flag + path for flag, path, _ in folders.inferred(analysis.index.graph, closure))
+    own = [*_stated(analysis, command), *dict.fromkeys(inferred)]
     windows = toolchain.windows(standard, cuda, version, not files.is_strict(root))
     windows += ["-DWIN32", *(f"-D{switch}" for switch in _SWITCHES if files.defines(switch, root))]
     contents = tuple(_not_on_disk(analysis, closure))
@@ -55,18 +56,6 @@ def _stated(analysis: Analysis, command: Command | None) -> Iterator[str]:
     for header in command.forced if command else ():
         # The driver's own -include would load a precompiled header that lies beside it.
         yield from ("-Xclang", "-include", "-Xclang", header)
-
-
-def _inferred(analysis: Analysis, closure: list[str]) -> Iterator[str]:
-    """The folders in which the include graph found a unit's headers."""
-    graph = analysis.index.graph
-    for path in closure:
-        for spelling in graph.spellings[path]:
-            for target in graph.resolve(path, spelling)[:1]:
-                folder = target.removesuffix("/" + spelling[1:].removeprefix("./"))
-                beside = spelling[0] == '"' and folder == path.rpartition("/")[0]
-                if folder != target and not beside:
-                    yield ("-I" if spelling[0] == "<" else "-iquote") + folder
 
 
 def _not_on_disk(analysis: Analysis, closure: list[str]) -> Iterator[tuple[str, bytes]]:

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from cudnncompat.compilers import process
+from cudnncompat.compilers.clang.diagnostics import Diagnostic, Message
 from cudnncompat.compilers.confinement import Confinement, dependencies
 from cudnncompat.project.paths import absolute, inside
-from cudnncompat.windows.clang.diagnostics import Diagnostic, Message
 
 LIMITS = process.Limits()
 

@@ -1,0 +1,1 @@
+"""The rule that asks real compilers. It runs only with `--compile`."""

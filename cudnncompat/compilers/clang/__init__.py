@@ -1,0 +1,1 @@
+"""Runs libclang, for `--clang`."""
