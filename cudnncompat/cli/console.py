@@ -82,8 +82,9 @@ def say_summary(result: Result, summary: list[str], *, verbose: bool, quiet: boo
     say_errors(result.errors)
     if quiet and not (result.findings or result.changed or result.errors):
         # Without this, a hook that checks nothing would seem to pass.
-        if NO_POLICY in result.notes:
-            say(f"note: {NO_POLICY}")
+        for note in result.notes:
+            if note == NO_POLICY or note.startswith("not judged"):
+                say(f"note: {note}")
         return
     for note in result.notes:
         say(f"note: {note}")

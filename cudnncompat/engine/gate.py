@@ -22,6 +22,8 @@ from cudnncompat.parallel import Progress
 from cudnncompat.project.paths import display, is_cpp
 from cudnncompat.project.project import Project
 
+_MOST_NAMED = 5
+
 
 class _Key(NamedTuple):
     """Identifies a finding in every pass. `offset` is where its line started before any edit."""
@@ -42,6 +44,8 @@ class Gate:
         self._cwd = cwd
         self._progress = progress
         self._withdrawn: dict[_Key, str] = {}
+        # One line for each fix, however many findings and files it has.
+        self._refusals: list[str] = []
         self.notes: list[str] = []
         self.restart(())
 
@@ -79,9 +83,10 @@ class Gate:
             kind = "an error" if found.is_error else "a warning"
             place = display(found.place[0], self._cwd)
             reason = f"it brings {kind} in {place} with {label}: {found.short}"
-            for path, patch in fix.patches.items():
-                for key in self._keys[fix.number, path, patch]:
-                    self._withdrawn.setdefault(key, reason)
+            keys = [key for part in fix.patches.items() for key in self._keys[fix.number, *part]]
+            if keys[0] not in self._withdrawn:
+                self._withdrawn |= dict.fromkeys(keys, reason)
+                self._refusals.append(f"{display(keys[0].path, self._cwd)}: {reason}")
         if not blamed:
             self.notes = list(self._notes(trials))
         return not blamed
@@ -92,11 +97,12 @@ class Gate:
             first, *gaps = summary.summary(list(judged.values()), self._cwd)
             yield from (f"to check the edits, {first}", *gaps)
         yield from (note for trial in trials for note in trial.notes)
+        yield from (f"withdrew a fix in {text}" for text in self._refusals[:_MOST_NAMED])
         mended = {place for trial in trials for place in trial.mended()}
         unread = [path for trial in trials for path in trial.unread()]
         example = f", such as in {display(unread[0], self._cwd)}" if unread else ""
         yield (
-            f"compile errors mended: {len(mended):,}; fixes withdrawn: {len(self._withdrawn):,}; "
+            f"compile errors mended: {len(mended):,}; fixes withdrawn: {len(self._refusals):,}; "
             f"C++ edits that no compiler read: {len(unread):,}{example}"
         )
 

@@ -36,10 +36,10 @@ class History:
         """Return where a byte was before any edit. New text counts as the start of its edit."""
         for splices in reversed(self._splices.get(path, {}).values()):
             for start, end, text in splices:
-                if offset >= start:
-                    offset = (
-                        start if offset < start + len(text) else offset + end - start - len(text)
-                    )
+                if start <= offset < start + len(text):
+                    offset = start
+                    break
+                offset += end - start - len(text) if offset >= start else 0
         return offset
 
     def written(self, fix: AppliedFix, path: str) -> Iterator[tuple[int, bytes]]:
