@@ -15,7 +15,8 @@ Lines = Callable[[Place], bytes]
 
 # What a compiler says once it has lost its way after an earlier error.
 _ECHO = re.compile(r"^expected |<error|<expression error>|\{type error\}|^parsing restarts")
-_NUMBER = re.compile(r"\b\d+\b")
+# Line numbers and guesses at a name change with edits elsewhere.
+_INCIDENTAL = re.compile(r"\b\d+\b|; did you mean.*")
 
 
 def witnesses(error: Diagnostic, failing: Answer, others: Mapping[str, Answer]) -> list[str]:
@@ -69,10 +70,10 @@ def added(
     """
 
     def with_text(one: Diagnostic, lines: Lines) -> Hashable:
-        return _NUMBER.sub("", one.message), b"".join(lines(one.place).split())
+        return _INCIDENTAL.sub("", one.message), b"".join(lines(one.place).split())
 
     def with_file(one: Diagnostic, _: Lines) -> Hashable:
-        return _NUMBER.sub("", one.message), one.place[0]
+        return _INCIDENTAL.sub("", one.message), one.place[0]
 
     for key in (with_text, with_file):
         old_keys, new_keys = [key(one, old) for one in before], [key(one, new) for one in after]
@@ -82,7 +83,7 @@ def added(
 
 def are_alike(one: Diagnostic, other: Diagnostic) -> bool:
     """Whether two diagnostics differ in nothing but line numbers."""
-    words = {_NUMBER.sub("", each.message) for each in (one, other)}
+    words = {_INCIDENTAL.sub("", each.message) for each in (one, other)}
     return len(words) == 1 and one.place[0] == other.place[0]
 
 

@@ -74,11 +74,12 @@ class _Run:
                         break
         seen, printed = self._seen, "".join(text for _, _, text in self._outputs)
         named = {self._real(p): p for p in seen.includers if self._real(p) in printed}
+        included = (p for p, (by, _) in seen.includers.items() if by.startswith(self._mirror))
         return Record(
             self._outputs,
             None if self._read is None or seen.has_directives else self._outside(self._read),
             sorted(self._missing),
-            [self._real(p) for p, (by, _) in seen.includers.items() if by.startswith(self._mirror)],
+            [self._real(path) for path in included if not path.startswith(self._stand_ins)],
             {
                 name: [(self._real(by), line) for by, line in seen.trail(path)]
                 for name, path in (named | self._missing).items()

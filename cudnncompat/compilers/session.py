@@ -1,10 +1,10 @@
 """`Session`: compiles the units of one state of a project, each with the toolchains it needs."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from zlib import crc32
 
 from cudnncompat.compilers import runner
 from cudnncompat.compilers.confinement import Confinement
@@ -17,7 +17,7 @@ from cudnncompat.compilers.toolchains import assembly, catalog, choice
 from cudnncompat.compilers.toolchains.toolchain import Toolchain
 from cudnncompat.memo import memoized
 from cudnncompat.parallel import Progress, parallel_map
-from cudnncompat.project.cache import Cache
+from cudnncompat.project.cache import Cache, digest_of
 from cudnncompat.project.config import Settings
 from cudnncompat.project.generated import is_generated
 from cudnncompat.project.paths import absolute, display, extension, is_unit
@@ -53,8 +53,8 @@ class Session:
     def in_shard(self, units: Iterable[str]) -> list[str]:
         """Return the units that `--shard` leaves. A unit's shard depends on its path alone."""
         index, count = self._settings.options.shard or (1, 1)
-        names = {unit: display(unit, self.project.root) for unit in sorted(set(units))}
-        return [u for u, name in names.items() if crc32(ascii(name).encode()) % count == index - 1]
+        names = {unit: os.fsencode(display(unit, self.project.root)) for unit in sorted(set(units))}
+        return [u for u, name in names.items() if int(digest_of(name), 16) % count == index - 1]
 
     def units_reading(self, path: str) -> list[str]:
         graph = self.project.graph
