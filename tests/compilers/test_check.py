@@ -208,8 +208,8 @@ def test_a_change_of_flags_touches_its_units(project, lamps):
 
 
 def test_review_shows_nothing_of_a_unit_that_reads_outside(project, lamps, tmp_path, monkeypatch):
-    for name in ("GITHUB_EVENT_PATH", "GITHUB_EVENT_NAME", "GITHUB_STEP_SUMMARY"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "push")
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     (tmp_path / "private.h").write_text("#if LAMP > 1\nint a = privateWord;\n#endif\n")
     commit(project, {"a.cc": f'{LAMP}#include "{tmp_path}/private.h"\n', "b.cc": BROKEN})
     assert "privateWord" in project.run("check", *COMPILE).stdout
