@@ -37,7 +37,9 @@ def test_the_programs_use_every_row_that_is_more_than_a_rename(project):
     files = {path.name: path.read_text("utf-8") for path in PROGRAMS.iterdir()}
     project.write(files).run("fix", "--unsafe", "--select", "api", "--cuda", "12")
     before, after = "".join(files.values()), "".join(map(project.read, files))
-    tables = (api.fixes.rewrites for pack in Packs().all() for api in apis_of(pack))
+    # PyTorch's rows have a program of their own.
+    packs = (pack for pack in Packs().all() if pack.name != "torch")
+    tables = (api.fixes.rewrites for pack in packs for api in apis_of(pack))
     rows = [row for table in tables for rows in table.values() for row in rows]
     complex_rows = [row for row in rows if row.bracket or row.after or row.includes]
     assert {row.name for row in complex_rows if not is_applied(row, before, after)} == NOT_RUN

@@ -1,7 +1,7 @@
 """Adds the `#include` lines and the helper that a replacement needs."""
 
 from cudnncompat.analysis.api.availability import Availability, Use
-from cudnncompat.analysis.api.replacement import Replacement, guard_for
+from cudnncompat.analysis.api.replacement import Replacement, guard_for, rewrites_of
 from cudnncompat.cpp.model import cpp_file
 from cudnncompat.cpp.source_text import spelling_of
 from cudnncompat.edit import Splice
@@ -33,6 +33,13 @@ def includes(api: Availability, use: Use, found: Replacement, guard: str) -> lis
     alike = {arm for arm in firsts if tests(arm, guard)}
     above = [include for include in tree.includes if include.start < found.start]
     present = {include.subject[1:-1] for include in above if include.arm in around | alike}
+    # A header that no supported version has is about to be replaced.
+    gone = (
+        name
+        for name in present & api.target.risky
+        if not api.releases.having(api.target.forms(name))
+    )
+    present |= {row.new for name in gone for row in rewrites_of(api, name)}
     present |= api.lookup.implicit_headers(path)
     missing = [name for name in found.rewrite.includes if name not in present]
     text = b"".join(b"#include <%s>%s" % (name.encode(), newline) for name in missing)

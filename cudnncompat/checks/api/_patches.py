@@ -14,7 +14,7 @@ from cudnncompat.analysis.api.replacement import (
     suited,
 )
 from cudnncompat.analysis.api.status import StatusCheck, status_check
-from cudnncompat.build.published import why_published
+from cudnncompat.checks.api._headers import removed_include, replaced_include
 from cudnncompat.checks.api._includes import guarded, includes, tests
 from cudnncompat.cpp.arguments import enclosing_calls, looks_like_macro
 from cudnncompat.cpp.model import cpp_file
@@ -22,11 +22,8 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.edit import Patch, Splice
-from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project import mentions
-from cudnncompat.project.paths import display
-from cudnncompat.rewrite.layout import Text
 from cudnncompat.text import words_in
 
 _MOST_LINES_TWICE = 12
@@ -43,11 +40,10 @@ def patch_for(api: Availability, path: str, use: Use, others: Sequence[Use] = ()
     if not rewrites or rewrites[0].is_advice or (mention and mention.path != path):
         return ""
     if not mention:
-        if not (new := rewrites[0].new):
-            return _remove_include(api, path, use, rewrites[0])
-        if guard_for(api, use, rewrites[0], path, use.start) != "":
-            return f"not every supported version has {new}"
-        return _patch(f"include {new}", Splice(use.start, use.end, new.encode()))
+        new = rewrites[0].new
+        edit = (replaced_include if new else removed_include)(api, path, use, rewrites[0])
+        title = f"include {new}" if new else "remove the include"
+        return edit if isinstance(edit, str) else _patch(title, edit)
     if not mention.is_certain:
         return "a type that matters is not in sight"
     if not (found := suited(api, mention)) or found.rewrite.is_advice:
@@ -236,24 +232,3 @@ def _checked(tree: Tree, check: StatusCheck, old: Location, new: bytes) -> bytes
     around = tree.data[check.start : old.start], tree.data[old.end : check.end]
     text = new.join(part.replace(*names) for part in around)
     return b"{ %s }" % text if check.needs_braces else text
-
-
-def _remove_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -> Patch | str:
-    """Remove the include of a header once nothing uses what it is for."""
-    project, tree = api.sources.project, api.sources.project.tree(path)
-    library = use.name.partition("/")[0]
-    for other in sorted(project.graph.brought_in(project.graph.ancestors(path))):
-        code = seen.without_text if (seen := project.readable_tree(other)) else project.data(other)
-        if word := min(words_in(code).intersection(rewrite.unless_used), default=None):
-            return f"{display(other, project.root)} uses {word}"
-    if not api.target.support.required and (why := why_published(project, path)):
-        return f"it has users that we cannot see: {why}"
-    own = next(include for include in tree.includes if include.start <= use.start < include.end)
-    siblings = (each for each in tree.includes if each is not own and each.arm in (own.arm, None))
-    headers = {
-        each.subject[1:-1] for each in siblings if each.subject[1:].startswith(library + "/")
-    }
-    if library in words_in(tree.code) and all(rewrites_of(api, header) for header in headers):
-        return f"the file has no other header of {library}"
-    text = Text(tree.data, project.source(path).newline, tree.comments)
-    return _patch("remove the include", text.remove_lines(own.start, own.end))

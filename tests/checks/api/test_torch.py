@@ -2,6 +2,10 @@
 
 import pytest
 
+from cudnncompat.packs.api.index import apis_of
+from cudnncompat.packs.loader import builtin
+from tests.support.paths import ROOT
+
 HEAD = "#include <torch/extension.h>\n#include <ATen/cuda/CUDAContext.h>\n"
 DISPATCH = 'AT_DISPATCH_FLOATING_TYPES(%s, "f", [&] { g<scalar_t>(); });'
 
@@ -129,3 +133,46 @@ def test_a_caster_that_pytorch_now_has(project, given, count):
 def test_a_project_without_versions_is_told(project):
     result = project.write({"a.cu": source("")}).run("check", "--cuda", "12")
     assert "PyTorch (no versions stated under [torch])" in result.output
+
+
+THC, CONTEXT = "#include <THC/THC.h>\n", "#include <ATen/cuda/CUDAContext.h>\n"
+OLD, NEW = "#include <ATen/CUDAGeneratorImpl.h>\n", "#include <ATen/cuda/CUDAGeneratorImpl.h>\n"
+CHECK = "#include <vector>\nvoid f() { %s(g()); }\n"
+ALLOCATE = "void* p = c10::cuda::CUDACachingAllocator::raw_alloc(1);\n"
+
+
+@pytest.mark.parametrize(
+    ("floor", "before", "after"),
+    [
+        ("2.1", THC, CONTEXT),
+        ("2.1", CONTEXT + THC, CONTEXT),
+        ("2.1", f"#if A\n{CONTEXT}#endif\n{THC}", f"#if A\n{CONTEXT}#endif\n{CONTEXT}"),
+        ("2.1", THC + CHECK % "THCudaCheck", CONTEXT + CHECK % "C10_CUDA_CHECK"),
+        ("2.1", THC + CHECK % "THError", CONTEXT + CHECK % "THError"),
+        ("1.8", THC + CHECK % "THError", None),
+        (
+            "1.8",
+            THC + ALLOCATE,
+            "#include <c10/cuda/CUDACachingAllocator.h>\n" + CONTEXT + ALLOCATE,
+        ),
+        ("1.11", OLD, NEW),
+        (
+            "1.8",
+            OLD,
+            f"#if __has_include(<ATen/cuda/CUDAGeneratorImpl.h>)\n{NEW}#else\n{OLD}#endif\n",
+        ),
+    ],
+)
+def test_a_header_that_went_or_moved(project, floor, before, after):
+    assert project.fixed(before, "--unsafe", *options(floor), name="a.cu") == (after or before)
+    assert bool(project.findings(*options(floor))) == ("THError" in before)
+
+
+def test_the_program_for_the_real_headers_uses_every_row(project):
+    before = (ROOT / "scripts/api_tables/torch_uses.cpp").read_text("utf-8")
+    after = "".join(project.fixed(before, "--unsafe", *options(floor)) for floor in ("1.4", "2.6"))
+    assert not project.findings(*options("2.6"))
+    (api,) = apis_of(builtin("torch"))
+    for row in (row for rows in api.fixes.rewrites.values() for row in rows):
+        assert row.name.rpartition("::")[2] in before
+        assert row.new.partition("$")[0] in after
