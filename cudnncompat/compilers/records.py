@@ -17,7 +17,7 @@ from cudnncompat.project.project import Project
 from cudnncompat.source import read_bytes
 
 # Raise it when `runner` or `steps` would make another record of the same job.
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Records:

@@ -61,6 +61,7 @@ def passes(job: Job, toolchain: Toolchain, scratch: str) -> tuple[list[Pass], di
     if "-D__CUDA_ARCH__=" in " ".join(for_host):
         for_host, for_device = for_device, for_host
     host = [word for word in commands[-1][:-2] if word != "-c"]
+    host += (word for folder in toolchain.include_dirs for word in ("-isystem", folder))
     host_checks = [
         ("host pass", [front[0], *_ALL_ERRORS, *front[1:]]),
         ("host compiler", [*host, "-fsyntax-only", *switches]),
