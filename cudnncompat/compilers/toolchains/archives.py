@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from rattler.package_streaming import extract, extract_tar_bz2
+from rattler.package_streaming import extract
 
 from cudnncompat.compilers.toolchains.catalog import Library, Part
 from cudnncompat.compilers.toolchains.download import DownloadError, RemoteFile, Sources
@@ -43,6 +43,7 @@ def unpack(
                 remote = RemoteFile(sources, sources.locate(name), spool, progress)
                 try:
                     if name.endswith(".whl"):
+                        remote.copy_tail()
                         files = _wheel_files(remote, library.strip, part)
                     else:
                         remote.copy_whole()
@@ -86,7 +87,7 @@ def _conda_files(path: Path, digest: str, part: Part) -> Iterator[tuple[str, IO[
             raise DownloadError(f"{path.name} does not have the pinned digest")
     root = path.with_name("files")
     try:
-        (extract if path.suffix == ".conda" else extract_tar_bz2)(path, root)
+        extract(path, root)
     except Exception as error:  # py-rattler has no common class for its errors.
         raise DownloadError(f"{path.name} could not be unpacked: {error}") from None
     for file in root.rglob("*"):

@@ -86,7 +86,8 @@ class Sources:
 class RemoteFile(io.RawIOBase):
     """An archive on a server, whose bytes are copied to `spool` when they are first needed.
 
-    A server that ignores ranges sends the whole at the first request. `progress` gets byte counts.
+    Start with `copy_whole` or `copy_tail`. A server that ignores ranges sends the whole either
+    way. `progress` gets byte counts.
     """
 
     def __init__(
@@ -102,6 +103,11 @@ class RemoteFile(io.RawIOBase):
 
     def copy_whole(self) -> None:
         self._request("")
+
+    def copy_tail(self) -> None:
+        # Some servers refuse a range that counts from the end, so ask for the size first.
+        self._request("0-0")
+        self.copy(max(self._size - _TAIL, 0), self._size)
 
     def copy(self, start: int, stop: int) -> None:
         """Make sure that the bytes from `start` to before `stop` are here, with one request."""
@@ -129,10 +135,6 @@ class RemoteFile(io.RawIOBase):
             raise DownloadError(f"{self._link.redacted}: {error}") from None
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if not self._held:
-            # Some servers refuse a range that counts from the end, so ask for the size first.
-            self._request("0-0")
-            self.copy(max(self._size - _TAIL, 0), self._size)
         self._position = max(offset + (0, self._position, self._size)[whence], 0)
         return self._position
 
