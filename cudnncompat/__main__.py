@@ -21,7 +21,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
         setattr(sys, name, stream)
-    cli(prog_name="cudnncompat")
+    try:
+        cli(prog_name="cudnncompat")
+    finally:
+        # Otherwise the exit walks all those tables, and frees them piece by piece.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cached_property
 
@@ -21,7 +22,7 @@ from cudnncompat.build.conditions import (
     symbol_name,
 )
 from cudnncompat.build.defaults import defaults, is_like
-from cudnncompat.build.records import Call, Directory, Target
+from cudnncompat.build.records import Call, Directory, Target, Target
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
@@ -64,7 +65,7 @@ class Platform:
         return self._here(condition) is not NEVER
 
     def _here(self, condition: Condition) -> Condition:
-        return assuming(condition, self._truth, self._assumed)
+        return self._assumed.get(condition) or assuming(condition, self._truth, self._assumed)
 
     def compiles(self, path: str) -> Built | None:
         """Say whether a source is compiled. None if the build files are not seen to name it."""
@@ -78,17 +79,27 @@ class Platform:
         found = [way for way in self.system.compilations(path) if self.may_hold(way.condition)]
         if not (found and records.is_complete and all(way.target for way in found)):
             return None
-        lists = (*(way.flags for way in found), self._unplaced)
-        pairs = dict.fromkeys(item[:2] for items in lists for item in items)
+        words: list[str] = []
+        for way in found:
+            words += self._target_flags(way.target, way.language)
+            words += self._held(self.system.own_flags(way))
+        return list(dict.fromkeys((*words, *self._unplaced)))
+
+    @memoized
+    def _target_flags(self, target: Target | None, language: str) -> list[str]:
+        return self._held(self.system.target_flags(target, language) if target else ())
+
+    def _held(self, flags: Iterable[Item]) -> list[str]:
+        pairs = dict.fromkeys(item[:2] for item in flags)
         return list(dict.fromkeys(text for text, where in pairs if self.may_hold(where)))
 
     @cached_property
-    def _unplaced(self) -> list[Item]:
+    def _unplaced(self) -> list[str]:
         """The options of targets that were not seen to be made. A computed name may be any."""
         targets = (
             target for target in self.system.records.targets.values() if not target.directory
         )
-        return [item for target in targets for item in (*target.flags, *target.interface)]
+        return self._held(item for one in targets for item in (*one.flags, *one.interface))
 
     def status(self, compilation: Compilation) -> Built:
         path, condition, language, target, directory, *_ = compilation

@@ -161,12 +161,15 @@ class BuildSystem:
     @memoized
     def flags(self, compilation: Compilation) -> list[Item]:
         """Return the options in their order, such as `-DX=1`, `-I/src` and `cxx_std_17`."""
-        path, _, language, target, directory, *_ = compilation
+        target = compilation.target
+        shared = self.target_flags(target, compilation.language) if target else ()
+        return [*shared, *self.own_flags(compilation)]
+
+    def own_flags(self, compilation: Compilation) -> list[Item]:
+        """Return the options that a source gets beyond those of its target."""
+        path, _, language, _, directory, *_ = compilation
         own = [item for key in _FLAG_PROPERTIES for item in self._property(directory, path, key)]
-        return [
-            *(self.target_flags(target, language) if target else ()),
-            *_words(own, language, self._narrowed[language]),
-        ]
+        return _words(own, language, self._narrowed[language])
 
     @memoized
     def target_flags(self, target: Target, language: str) -> list[Item]:

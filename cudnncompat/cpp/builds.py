@@ -27,8 +27,9 @@ class ReachingBuilds(NamedTuple):
         if not other.tests or other.tests <= self.tests:
             builds = self.builds & other.builds
             return self if builds == self.builds else ReachingBuilds(builds, self.tests)
-        if any((test, not passes) in self.tests for test, passes in other.tests):
-            return ReachingBuilds(0)
+        for test, passes in other.tests if self.tests else ():
+            if (test, not passes) in self.tests:
+                return ReachingBuilds(0)
         return ReachingBuilds(self.builds & other.builds, self.tests | other.tests)
 
     def implies(self, other: "ReachingBuilds") -> bool:

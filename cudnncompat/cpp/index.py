@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from cudnncompat.cpp import syntax
@@ -98,9 +99,9 @@ class NameIndex:
         return self._listed[functions].get(name, {})
 
     def declaring(self, name: str) -> Iterator[Layout]:
-        for functions in (True, False):
-            for layouts in self.listed(name.encode("latin-1"), functions).values():
-                yield from layouts.values()
+        word = name.encode("latin-1")
+        groups = (*self.listed(word, True).values(), *self.listed(word, False).values())
+        return chain.from_iterable(map(dict.values, groups))
 
     def repeated(self, paths: frozenset[str], functions: bool) -> set[str]:
         """Return a superset of the names that some files declare in several namespaces."""

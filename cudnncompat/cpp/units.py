@@ -129,7 +129,7 @@ class Unit:
         for directive, _, path, namespace, own in (
             self.units.includes(layout) if self._follow else ()
         ):
-            both = reach if own is always else reach & own
+            both = reach if own is always or not path else reach & own
             if path and both.builds and (target := self.index.layout(path)):
                 known = self.entries.get(target)
                 if not known or not (both is known.reach or both.implies(known.reach)):

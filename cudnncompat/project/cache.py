@@ -17,6 +17,8 @@ from cudnncompat.project.paths import absolute, inside
 MAX_BYTES = 256 * 2**20
 # Fewer new entries than this are quicker to work out again than to save.
 WORTH_SAVING = 20
+# Starts the name of a kind of which even one entry is worth saving.
+SLOW = "slow "
 # File systems round times, some to two seconds, so a newer file may change again unnoticed.
 _SETTLED_NS = 2 * 10**9
 _OWN_FILE = r"[0-9a-f]{32}\.cache(\.\d+)?"
@@ -103,7 +105,7 @@ class Cache:
         """Write each kind that has at `least` so many new entries."""
         kinds = [kind for kind, _, _ in self.added]
         self.added = []
-        worth = [kind for kind in self._entries if kinds.count(kind) >= least]
+        worth = [k for k in set(kinds) if k.startswith(SLOW) or kinds.count(k) >= least]
         if self.folder and worth:
             with suppress(OSError):
                 os.makedirs(self.folder, mode=0o700, exist_ok=True)

@@ -14,7 +14,9 @@ from typing import NamedTuple
 
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import (
+    BINARY_EXTENSIONS,
     CPP_EXTENSIONS,
+    PROSE_EXTENSIONS,
     absolute,
     display,
     extension,
@@ -26,18 +28,11 @@ from cudnncompat.project.paths import (
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
 
-_PROSE_ENDINGS = frozenset(
-    (".md", ".mdx", ".rst", ".adoc", ".tex", ".dox", ".html", ".log", ".diff", ".patch", ".sarif")
-)
 _PROSE_NAMES = (
     *("readme", "license", "licence", "copying", "notice", "changelog", "authors", "codeowners"),
     *("doxyfile", "jenkinsfile", "azure-pipelines", "appveyor.", "codecov.", "cpplint.cfg"),
 )
 _CI_FOLDERS = ("/.github/", "/.gitlab/", "/.circleci/", "/.buildkite/")
-# Files that are not worth opening. Any other binary file is known by its first bytes.
-_BINARY_ENDINGS = frozenset(
-    (".png", ".jpg", ".gif", ".pdf", ".zip", ".gz", ".so", ".a", ".dll", ".bin", ".npy", ".onnx")
-)
 _OBJECTS = (".o", ".obj")
 # The end of a file's name. It starts with a fixed byte, which keeps the search quick.
 _ENDING = re.compile(
@@ -78,7 +73,7 @@ def is_prose(project: Project, path: str) -> bool:
     name, ending = file_name(path).lower(), extension(path)
     if path in project.outlines or ending == ".py" or is_build_file(path):
         return False
-    if ending in _PROSE_ENDINGS or name.startswith((".", *_PROSE_NAMES)):
+    if ending in PROSE_EXTENSIONS or name.startswith((".", *_PROSE_NAMES)):
         return True
     if name == "compile_commands.json" or any(f in path[len(project.root) :] for f in _CI_FOLDERS):
         return True
@@ -179,7 +174,7 @@ def _text_files(project: Project) -> list[str]:
     listing = project.listing
     unmade = (link for link in listing.links if link not in _links(project))
     paths = {*listing.files, *listing.others, *project.outlines, *unmade}
-    return sorted(path for path in paths if extension(path) not in _BINARY_ENDINGS)
+    return sorted(path for path in paths if extension(path) not in BINARY_EXTENSIONS)
 
 
 @memoized
@@ -206,7 +201,7 @@ def _is_binary(data: bytes) -> bool:
 def _index(project: Project) -> dict[str, list[Mention]]:
     """Every mention of a source's name, by that name in lower case. Patterns are under ""."""
     paths = (path for path in _text_files(project) if path not in project.outlines)
-    others = [path for path in paths if extension(path) not in _PROSE_ENDINGS]
+    others = [path for path in paths if extension(path) not in PROSE_EXTENSIONS]
     results = project.cached_all(paths_in_cpp, list(project.outlines))
     index: dict[str, list[Mention]] = {"": []}
     for path, result in (results | project.cached_all(paths_in_text, others)).items():

@@ -8,6 +8,13 @@ HEADER_EXTENSIONS = frozenset(
 )
 CPP_EXTENSIONS = UNIT_EXTENSIONS | HEADER_EXTENSIONS
 SOURCE_EXTENSIONS = CPP_EXTENSIONS | {".py"}
+PROSE_EXTENSIONS = frozenset(
+    (".md", ".mdx", ".rst", ".adoc", ".tex", ".dox", ".html", ".log", ".diff", ".patch", ".sarif")
+)
+# Files that are not worth opening. Any other binary file is known by its first bytes.
+BINARY_EXTENSIONS = frozenset(
+    (".png", ".jpg", ".gif", ".pdf", ".zip", ".gz", ".so", ".a", ".dll", ".bin", ".npy", ".onnx")
+)
 
 _BUILD_NAMES = ("meson.build", "build", ".bazelrc", "setup.py", "build.gn")
 _BUILD_EXTENSIONS = (".vcxproj", ".props", ".bazel", ".bzl", ".gyp", ".gypi", ".pro")

@@ -51,14 +51,14 @@ class Checker:
         if not self._checked:
             return []
         file = self._sources.summary(path)
-        found = (target for target in self._checked if not self.own_copy(target))
         return [
             target
-            for target in found
+            for target in self._checked
             if any(
                 (self._clashes and "::" not in name) or target.may_use(file, name)
                 for name in target.names_in(file)
             )
+            if not self.own_copy(target)
         ]
 
     def used_in(self, path: str) -> list[Availability]:

@@ -25,13 +25,17 @@ def notes(checker: Checker, paths: Sequence[str]) -> list[str]:
 
 
 def _any_fits(names: set[str], patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+    exact = not names.isdisjoint(patterns)
+    globs = (pattern for pattern in patterns if "*" in pattern or "?" in pattern or "[" in pattern)
+    return exact or any(fnmatchcase(name, pattern) for pattern in globs for name in names)
 
 
 def _gaps(checker: Checker, included: set[str]) -> Iterator[tuple[str, Sequence[str], str]]:
     """Each library's title and headers, with what keeps it from being checked in full."""
     for target in checker.targets:
         api = target.api
+        if not _any_fits(included, api.headers):
+            continue
         if not target.support.stated:
             yield api.title, api.headers, f"no versions stated under [{api.pack.name}]"
         elif place := checker.own_copy(target):
@@ -44,7 +48,7 @@ def _gaps(checker: Checker, included: set[str]) -> Iterator[tuple[str, Sequence[
         elif not checker.is_bounded(target):
             own = display(checker.settings.own_copies[target.own_pack.name], checker.project.root)
             yield api.title, api.headers, f"only for removed names, since {own} may bring a copy"
-        elif _any_fits(included, api.headers):
+        else:
             for versions in _unsampled(target):
                 yield f"{target.support.pack.title} {versions}", api.headers, "not in the tables"
     tabled = {

@@ -14,7 +14,7 @@ from cudnncompat.cpp.scopes import Location, is_qualifier, is_reference
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.cpp.units import Declared, Unit, real_units_first
 from cudnncompat.memo import memoized
-from cudnncompat.text import words_in
+from cudnncompat.text import spaced
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.prefilter.compiled_with import files_opening
@@ -67,7 +67,12 @@ def search(analysis: Analysis, path: str) -> Iterator[Problem]:
 
 
 def sdk_words(data: bytes) -> str:
-    return " ".join(sorted(words_in(data) & _names().keys()))
+    return b" ".join(sorted(_spellings().intersection(spaced(data).split()))).decode()
+
+
+@cache
+def _spellings() -> frozenset[bytes]:
+    return frozenset(map(str.encode, _names()))
 
 
 @memoized

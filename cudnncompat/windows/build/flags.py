@@ -1,9 +1,10 @@
 """The compiler flags that the Windows build may give a unit."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 
+from cudnncompat.build.answers import remembered
 from cudnncompat.build.options import standards
 from cudnncompat.build.signs import code_around
 from cudnncompat.build.windows_scripts import windows_scripts, windows_settings
@@ -57,7 +58,11 @@ class WindowsFlags:
     def mentions(self, pattern: str, unit: str) -> bool | None:
         """Whether a unit's build files match an expression anywhere. None if it has none."""
         texts = [self._command(unit), *self._code(unit)]
-        return any(re.search(pattern, text) for text in texts) if any(texts) else None
+        return any(self._matches(pattern, text) for text in texts) if any(texts) else None
+
+    @memoized
+    def _matches(self, pattern: str, text: str) -> bool:
+        return bool(re.search(pattern, text))
 
     def standard(self, unit: str, pick: Callable[[list[int]], int] = min) -> int | None:
         """The year of the unit's C++ standard, such as 17: by default the oldest that is stated."""
@@ -66,28 +71,33 @@ class WindowsFlags:
 
     @memoized
     def _years(self, unit: str) -> list[int]:
-        for words in self._nearest_flags(unit):
-            if years := self._years_in(" ".join(words)):
-                return years
-        return []
+        std = self._settings.std
+        if years := _years_in(f"-std=c++{std}" if std else self._command(unit)):
+            return years
+        stated = remembered(
+            self._project, "standard", unit, lambda: " ".join(map(str, self._stated_years(unit)))
+        )
+        return list(map(int, stated.split()))
+
+    def _stated_years(self, unit: str) -> list[int]:
+        """Return the standards that the build files give a unit, by the surest sign there is."""
+        if not self._names_a_standard(parent(unit)):
+            return []
+        year = windows_settings(self._project).get("CMAKE_CXX_STANDARD")
+        if years := _years_in(f"-std=c++{year}"):
+            return years
+        words = (word for one in self._sources.platforms for word in one.flags(unit) or ())
+        return _years_in(" ".join(words)) or self._years_around(parent(unit))
 
     @memoized
-    def _years_in(self, options: str) -> list[int]:
-        """Return the standards in some options. Most units of a project have the same ones."""
-        chosen, least = standards(options)
-        return [max(year, min(least, default=0)) for year in chosen] or least
+    def _names_a_standard(self, folder: str) -> bool:
+        return any("std" in code or "STANDARD" in code for code in self._code(inside(folder)))
 
-    def _nearest_flags(self, unit: str) -> Iterator[Iterable[str]]:
-        """Yield the options that may be a unit's, from the surest to the least sure."""
-        yield [f"-std=c++{self._settings.std}" if self._settings.std else self._command(unit)]
-        if any("std" in code or "STANDARD" in code for code in self._code(unit)):
-            if year := windows_settings(self._project).get("CMAKE_CXX_STANDARD"):
-                yield [f"-std=c++{year}"]
-            yield (word for one in self._sources.platforms for word in one.flags(unit) or ())
-            others = code_around(self._project, parent(unit)).items()
-            above = self._all_flags(inside(parent(unit)))
-            yield (above, *(code for path, code in others if not is_cmake(path)))
-            yield [self._all_flags("")]
+    @memoized
+    def _years_around(self, folder: str) -> list[int]:
+        others = code_around(self._project, folder).items()
+        texts = (self._all_flags(inside(folder)), *(c for path, c in others if not is_cmake(path)))
+        return _years_in(*texts) or _years_in(self._all_flags(""))
 
     @memoized
     def _all_flags(self, path: str) -> str:
@@ -110,3 +120,13 @@ class WindowsFlags:
         pattern = rf"(?i)(?!.*(?:no|disable|without)_)(?:\w+_)?{feature}"
         settings = windows_settings(self._project).items()
         return {value for name, value in settings if re.fullmatch(pattern, name)} == {"OFF"}
+
+
+# Most units of a project have the same options.
+_standards = lru_cache(maxsize=1024)(standards)
+
+
+def _years_in(*texts: str) -> list[int]:
+    chosen = [year for text in texts for year in _standards(text)[0]]
+    least = [year for text in texts for year in _standards(text)[1]]
+    return [max(year, min(least, default=0)) for year in chosen] or least

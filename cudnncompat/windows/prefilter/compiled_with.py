@@ -68,7 +68,19 @@ def neighbourhood_of(index: NameIndex, path: str) -> Neighbourhood:
 
 @lru_cache(maxsize=32)
 def _neighbourhood(index: NameIndex, paths: frozenset[str]) -> Neighbourhood:
-    return Neighbourhood(index, paths, frozenset().union(*(_opened_in(index, p) for p in paths)))
+    searched, opening = _openings(index)
+    for path in paths - searched:
+        for names in _opened_in(index, path):
+            opening.setdefault(names, set()).add(path)
+    searched |= paths
+    found = frozenset(names for names, where in opening.items() if not paths.isdisjoint(where))
+    return Neighbourhood(index, paths, found)
+
+
+@memoized
+def _openings(_: NameIndex) -> tuple[set[str], dict[_Names, set[str]]]:
+    """The files that were searched so far, and those of them that open each namespace."""
+    return set(), {}
 
 
 def files_opening(

@@ -1,0 +1,36 @@
+"""Keeps answers of the build model from run to run, since reading a build may take a second."""
+
+import os
+from collections.abc import Callable
+
+from cudnncompat.memo import memoized
+from cudnncompat.project.cache import SLOW, Entry, digest_of, stamp_of
+from cudnncompat.project.paths import BINARY_EXTENSIONS, PROSE_EXTENSIONS, extension, is_cpp
+from cudnncompat.project.project import Project
+
+
+def remembered(project: Project, question: str, path: str, answer: Callable[[], str]) -> str:
+    """Return `answer()`, which is about the file or folder at `path`.
+
+    It may depend on which files there are and on what they hold, but not on what C++ files hold,
+    nor on the configuration.
+    """
+    if not (digest := _inputs(project)):
+        return answer()
+    entry = project.cache.entries(SLOW + question).get(path)
+    if not entry or entry.digest != digest:
+        entry = Entry("", digest, answer())
+        project.cache.add(SLOW + question, path, entry)
+    return entry.value
+
+
+@memoized
+def _inputs(project: Project) -> str:
+    """Return a digest of all that a build's reader may look at. Empty if nothing is to be kept."""
+    if not project.cache.folder or project.readable or not all(map(is_cpp, project.overlay)):
+        return ""
+    paths = [*project.files, *project.listing.others]
+    unread = BINARY_EXTENSIONS | PROSE_EXTENSIONS
+    read = (path for path in paths if not is_cpp(path) and extension(path) not in unread)
+    states = [stamp_of(path) or digest_of(project.data(path)) for path in read]
+    return digest_of(os.fsencode("\0".join((*paths, *states))))
