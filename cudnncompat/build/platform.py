@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable
-from collections.abc import Iterable
 from enum import IntEnum
 from functools import cached_property
 
@@ -22,7 +21,7 @@ from cudnncompat.build.conditions import (
     symbol_name,
 )
 from cudnncompat.build.defaults import defaults, is_like
-from cudnncompat.build.records import Call, Directory, Target, Target
+from cudnncompat.build.records import Call, Directory, Target
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized

@@ -71,9 +71,10 @@ class Lowering:
         seen = ChainMap(new, done)
         for term in bottom_up(condition, seen):
             new[term] = FALSE
-        # Tests that are made together belong together, so the diagram stays small in that order.
-        tests = ((term, term.atom) for term in new if term.atom)
-        for term, test in sorted(tests, key=lambda pair: pair[0].made):
+        # A test depends on earlier ones, so the diagram stays small with those nearer its root.
+        tests = sorted((term.made, term, term.atom) for term in new if term.atom)
+        first = {test[:3]: made for made, _, test in reversed(tests)}
+        for _, term, test in sorted(tests, key=lambda each: -first[each[2][:3]]):
             done[term] = self._atom(test)
         for term in new:
             operands = [done[operand] for operand in term.operands]
