@@ -1,5 +1,6 @@
 """What a run reports. Lines and columns count from 1, in characters; an end is exclusive."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["warning", "error"]
@@ -53,6 +54,11 @@ class Finding(NamedTuple):
     snippet: str
     symbol: str | None = None
     breaks: frozenset[str] = frozenset()
+
+
+def breaks_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings with those that stop a build first, and otherwise in their order."""
+    return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
 class FileError(NamedTuple):

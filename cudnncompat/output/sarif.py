@@ -3,6 +3,7 @@
 There are no `partialFingerprints`: the upload action works out its own, and warns about others.
 """
 
+import gzip
 import os
 import re
 from urllib.parse import quote
@@ -10,7 +11,7 @@ from urllib.parse import quote
 from cudnncompat import __version__
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Rule
-from cudnncompat.finding import Edit, FileError, Finding, Related
+from cudnncompat.finding import Edit, FileError, Finding, Related, breaks_first
 from cudnncompat.output import Reported
 from cudnncompat.output.places import Places
 from cudnncompat.output.terminal import json_text, printable
@@ -19,20 +20,39 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LONGEST_DESCRIPTION = 1024
+# GitHub refuses a file past any of these. The last is its size after gzip.
+_MOST_RESULTS = 25_000
+_MOST_RELATED = 100
+_MOST_BYTES = 10_000_000
 _Json = dict[str, object]
 
 
 def render(reported: Reported) -> str:
-    places = Places()
+    """If there are too many findings, those that stop a build are kept, and a notice says so."""
+    most = _MOST_RESULTS
+    while True:
+        text = _log(reported, most)
+        if len(text) < _MOST_BYTES or len(gzip.compress(text.encode(), 1)) < _MOST_BYTES:
+            return text
+        most = min(most, len(reported.findings)) // 2
+
+
+def _log(reported: Reported, most: int) -> str:
+    places, findings = Places(), reported.findings
     names = list(registry.names())
     rules = [_rule(registry.get(name)) for name in names]
     failures = [_failure(places, error) for error in reported.errors]
+    if len(findings) > most:
+        notice = f"Only {most:,} of {len(findings):,} findings are listed; GitHub takes no more."
+        failures.append({"level": "warning", "message": _message(notice)})
+        findings = breaks_first(findings)[:most]
+    findings = [found._replace(related=found.related[:_MOST_RELATED]) for found in findings]
     log = {
         "tool": {"driver": {"name": "cudnncompat", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": failures}],
         "columnKind": "utf16CodeUnits",
         "newlineSequences": ["\r\n", "\n", "\r"],
-        "results": [_result(places, found, names.index(found.rule)) for found in reported.findings],
+        "results": [_result(places, found, names.index(found.rule)) for found in findings],
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [log]})
 

@@ -7,6 +7,7 @@ from cudnncompat.output.places import Places
 from cudnncompat.output.terminal import inert, printable, width
 
 _LONGEST_SNIPPET = 200
+_MOST_RELATED = 10
 _BOLD, _RED, _YELLOW, _BLUE = "1", "1;31", "1;33", "34"
 
 
@@ -25,6 +26,7 @@ def _block(finding: Finding, colour: bool) -> str:
 
     tone = _RED if finding.severity == "error" else _YELLOW
     place = f"{printable(finding.path)}:{finding.line}:{finding.column}:"
+    label = f"{finding.severity}[{finding.rule}]"
     start = finding.column - 1
     end = finding.end_column - 1 if finding.end_line == finding.line else len(finding.snippet)
     first = max(0, start - _LONGEST_SNIPPET // 2)
@@ -34,13 +36,16 @@ def _block(finding: Finding, colour: bool) -> str:
     number = f"{finding.line:5}"
     margin = " " * len(number)
     lines = [
-        f"{paint(place, _BOLD)} {paint(finding.rule, tone)}: {printable(finding.message)}",
+        f"{paint(place, _BOLD)} {paint(label, tone)}: {printable(finding.message)}",
         f"{paint(number + ' |', _BLUE)} {printable(shown)}",
         f"{paint(margin + ' |', _BLUE)} {' ' * indent}{paint('^' * marks, tone)}",
     ]
     remarks = [
-        f"{place.path}:{place.line}:{place.column}: {place.message}" for place in finding.related
+        f"{place.path}:{place.line}:{place.column}: {place.message}"
+        for place in finding.related[:_MOST_RELATED]
     ]
+    if more := finding.related[_MOST_RELATED:]:
+        remarks.append(f"and {len(more):,} more, which `--format json` lists")
     if fix := finding.fix:
         remarks.append(f"{'fix' if fix.safety == 'safe' else 'unsafe fix'}: {fix.message}")
     lines += [f"{paint(margin + ' =', _BLUE)} {printable(remark)}" for remark in remarks]

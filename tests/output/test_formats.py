@@ -253,3 +253,19 @@ def test_forges_get_paths_from_the_top_of_the_repository(project, monkeypatch):
     for form in ("github", "sarif", "gitlab"):
         assert "src/a.cu" in report(project, form, {})
     assert '"a.cu"' in report(project, "rdjson", {})
+
+
+def test_sarif_keeps_the_build_breaks_when_there_are_too_many_results(project, monkeypatch):
+    monkeypatch.setattr("cudnncompat.output.sarif._MOST_RESULTS", 2)
+    project.write({"a.cu": "x\n"})
+    tidy = Finding("a.cu", 1, 1, 1, 2, "dead-branch", "warning", "old", (), None, "x")
+    broken = tidy._replace(rule="api-removed", severity="error")
+    (run,) = json.loads(output.render("sarif", [tidy, tidy, broken]))["runs"]
+    assert [result["ruleId"] for result in run["results"]] == ["api-removed", "dead-branch"]
+    (notice,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert notice["message"]["text"].startswith("Only 2 of 3 findings")
+
+
+def test_text_shows_the_severity(project):
+    broken = Finding("a.cu", 1, 1, 1, 2, "api-removed", "error", "gone", (), None, "x")
+    assert output.render("text", [broken]).startswith("a.cu:1:1: error[api-removed]: gone\n")

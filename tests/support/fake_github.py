@@ -101,6 +101,7 @@ class GitHub(Server):
             _, at, patch = text.partition("\n@@")
             self.files.append({"filename": name, **({"patch": "@@" + patch[:-1]} if at else {})})
         for comment in self.comments:
+            comment.setdefault("original_line", comment["line"])
             if comment["line"]:
                 self._follow(project, comment, before)
 

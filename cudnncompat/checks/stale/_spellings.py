@@ -148,6 +148,10 @@ class Spellings:
     def _tagged(self, tag: re.Match[str]) -> list[Named]:
         """`11` is a major version, and `118` is 11.8."""
         digits = tag["number"]
+        # Only a compiler's own spelling, `sm_10`, means 1.0.
+        if self._pack.compact and len(digits) == 2 and tag[0] == f"_{digits}":
+            digits = ".".join(digits)
+            return [named] if (named := self._named(digits, tag.start("number"), tag.end())) else []
         for major, minor in ((digits, ""), (digits[:-1], "." + digits[-1])):
             named = self._named(major + minor, tag.start("number"), tag.end())
             if named and int(major) >= _LEAST_LONE_DIGIT:
@@ -156,8 +160,11 @@ class Spellings:
 
     def _named(self, word: str, start: int, end: int) -> Named | None:
         """None unless the word stands for a release, or for a version newer than all of them."""
-        if self._pack.compact and word.isdigit() and len(word) == 1:
-            return None
+        if self._pack.compact and word.isdigit():
+            if len(word) == 1:
+                return None
+            # "SM10x" is the major version 10, not 1.0.
+            word += ".0" * any(release[0] == int(word) for release in self._pack.releases)
         with suppress(UsageError):
             first, last = version_span(word, self._pack)
             low, high = padded(first), after(last)

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
 from cudnncompat.checks.stale._asides import is_aside
-from cudnncompat.checks.stale._passages import Passage, kind_of, passages, subject_end
+from cudnncompat.checks.stale._passages import Kind, Passage, kind_of, passages, subject_end
 from cudnncompat.checks.stale._spellings import Named, Spellings, VersionMention
 from cudnncompat.languages.language import LANGUAGES
 from cudnncompat.packs.policy import Support
 from cudnncompat.project.paths import display
 from cudnncompat.text import quoted
+
+# A page with more mentions than this needs rewriting as a whole, so it gets one finding.
+_MOST_ON_A_PAGE = 3
 
 
 def _searches(context: Context) -> list[tuple[Support, Spellings]]:
@@ -51,10 +54,22 @@ def _still_matters(support: Support, mention: VersionMention) -> bool:
     return last.low > floor or (len(mention.versions) > 1 and last.high > floor)
 
 
-def _run(file: File) -> Iterator[Problem]:
+def _run(file: File) -> list[Problem]:
+    kind = kind_of(display(file.path, file.context.project.root))
+    found = sorted(_problems(file, kind)) if kind else []
+    if kind != "prose" or len(found) <= _MOST_ON_A_PAGE:
+        return found
+    shown = [problem for problem in found if file.reports(RULE.name, *problem.range)]
+    if len(shown) <= _MOST_ON_A_PAGE:
+        return found
+    first, *others = shown
+    message = f"{first.message}; this page has {len(others)} more such lines"
+    related = tuple(Place(file.path, other.start, other.message) for other in others)
+    return [first._replace(message=message, related=related)]
+
+
+def _problems(file: File, kind: Kind) -> Iterator[Problem]:
     project = file.context.project
-    if not (kind := kind_of(display(file.path, project.root))):
-        return
     # One character a byte, so that an index is an offset.
     text = file.source.data.decode("latin-1")
     searched = passages(kind, text, project.readable_tree(file.path) if kind == "cpp" else None)

@@ -30,7 +30,14 @@ class ApiError(UsageError):
 
 
 class UncertainError(ApiError):
-    """A write got no clear answer, so it may have taken effect."""
+    """A write got no clear answer, so it may have taken effect.
+
+    `wait` is the number of seconds that the server asked for, if it did.
+    """
+
+    def __init__(self, message: str, wait: float | None) -> None:
+        super().__init__(message)
+        self.wait = wait
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -89,28 +96,36 @@ class Client:
 
     def _send(self, method: str, url: httpx.URL | str, body: object = None) -> httpx.Response:
         for attempt in range(MOST_RETRIES + 1):
+            is_uncertain, wait = True, None
             try:
                 response = self._redirected(method, url, body)
             except httpx.HTTPError as error:
-                cause, wait = f"no answer from {self._http.base_url.host}: {error}", None
+                cause = f"no answer from {self._http.base_url.host}: {error}"
             else:
                 if response.is_success:
                     return response
-                cause, wait = _complaint(response), _limited(response, attempt)
-                if wait is None and (status := response.status_code) < 500:
+                cause, wait = _complaint(response), _asked_wait(response, attempt)
+                is_uncertain = (status := response.status_code) >= 500
+                if wait is None and not is_uncertain:
                     # GitHub hides what a token may not write to behind a 404.
                     refused = status == 403 or (status == 404 and method != "GET")
                     raise ApiError(self._hidden(f"{method} {_path(url)}: {cause}"), status, refused)
             cause = self._hidden(f"{method} {_path(url)}: {cause}")
-            if wait is None and method == "POST":
-                raise UncertainError(cause)
-            wait = 2**attempt if wait is None else wait
-            if attempt == MOST_RETRIES or self._waited + wait > LONGEST_WAIT:
+            if is_uncertain and method == "POST":
+                raise UncertainError(cause, wait)
+            if attempt == MOST_RETRIES or not self.back_off(cause, attempt, wait):
                 break
-            self._say(f"{cause}; trying again in {wait:.0f} s")
-            self._waited += wait
-            time.sleep(wait)
         raise ApiError(f"{cause}; giving up")
+
+    def back_off(self, cause: str, attempt: int, wait: float | None) -> bool:
+        """Wait as asked, or twice as long at each attempt. Return False past the run's limit."""
+        wait = 2**attempt if wait is None else wait
+        if self._waited + wait > LONGEST_WAIT:
+            return False
+        self._say(f"{cause}; trying again in {wait:.0f} s")
+        self._waited += wait
+        time.sleep(wait)
+        return True
 
     def _redirected(self, method: str, url: httpx.URL | str, body: object) -> httpx.Response:
         """httpx would turn a redirected POST into a GET, and follow it to any host."""
@@ -164,12 +179,12 @@ def _complaint(response: httpx.Response) -> str:
     return f"{response.status_code} " + ": ".join(map(str, words))
 
 
-def _limited(response: httpx.Response, attempt: int) -> float | None:
-    """Seconds to wait, if this is a rate limit. A plain 403 is a missing permission."""
-    if response.status_code not in (403, 429):
-        return None
+def _asked_wait(response: httpx.Response, attempt: int) -> float | None:
+    """Seconds to wait, for a rate limit or a busy server. A plain 403 is a missing permission."""
     headers = response.headers
     after, reset = (headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
+    if response.status_code not in (403, 429):
+        return float(after) if response.is_server_error and after.isdecimal() else None
     spent = headers.get("x-ratelimit-remaining") == "0"
     if after.isdecimal():
         return float(after)

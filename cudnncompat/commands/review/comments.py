@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import PackageNotFoundError, metadata
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from cudnncompat import __version__
 from cudnncompat.commands.review.hunks import Hunk
 from cudnncompat.commands.review.suggest import Suggestion, suggestions
-from cudnncompat.finding import FileError, Finding, Fix
+from cudnncompat.finding import FileError, Finding, Fix, breaks_first
 from cudnncompat.output import folding, markdown
 from cudnncompat.output.terminal import counted
 
@@ -22,6 +23,7 @@ _LONGEST_BODY = 60_000
 _LONGEST_LIST = 45_000
 _MOST_IN_A_COMMENT = 10
 _MOST_ERRORS = 5
+_MOST_UNFOLDED = 10
 _SUGGESTION = re.compile(r"(?s)\n+`{3,}suggestion\r?\n.*")
 
 
@@ -35,16 +37,30 @@ class FileDiff(NamedTuple):
 class Comment(NamedTuple):
     """A comment on lines `first` to `last` of a diff.
 
-    It is posted with the first of its `marks`, which survive when the lines move. The second is
-    the mark that it would have with a suggestion if it has none, and the other way round.
+    `lines` has each finding's rule and the text of its line, from which the hidden mark is made.
     """
 
     path: str
     first: int
     last: int
-    marks: tuple[str, ...]
+    lines: tuple[tuple[str, str], ...]
+    suggests: bool
     text: str
     findings: Sequence[Finding]
+
+    def marks_in(self, path: str) -> list[str]:
+        """Return its mark in a file, then the mark that it would have with `suggests` reversed."""
+        return [
+            _mark(path, self.lines, suggests) for suggests in (self.suggests, not self.suggests)
+        ]
+
+    @property
+    def marks(self) -> list[str]:
+        return self.marks_in(self.path)
+
+    @property
+    def is_break(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
 
     @property
     def body(self) -> str:
@@ -57,8 +73,18 @@ class Comment(NamedTuple):
         return {**place, "body": self.body}
 
 
+@cache
+def _mark(path: str, lines: tuple[tuple[str, str], ...], suggests: bool) -> str:
+    return f"{MARK}{sha256(json.dumps([path, lines, suggests]).encode()).hexdigest()[:16]} -->"
+
+
+def for_contributors(findings: Sequence[Finding]) -> list[Finding]:
+    """Leave out the findings that only a maintainer's setting would settle."""
+    return [found for found in findings if found.fix or found.rule != "dead-presence-test"]
+
+
 def inline(diffs: Mapping[str, FileDiff], findings: Sequence[Finding]) -> list[Comment]:
-    """Comments for the findings that are in the diff, in order. Those with one cause share one."""
+    """Comments for the findings in the diff, build breaks first. Those with one cause share one."""
 
     def in_diff(finding: Finding) -> bool:
         diff = diffs.get(finding.path)
@@ -83,7 +109,7 @@ def inline(diffs: Mapping[str, FileDiff], findings: Sequence[Finding]) -> list[C
             for comment in _in_hunk(hunk, in_file, diffs[path].takes_suggestions):
                 covered = [found for one in comment.findings for found in stands_for[id(one)]]
                 comments.append(comment._replace(findings=covered))
-    return sorted(comments, key=lambda comment: comment[:3])
+    return sorted(comments, key=lambda comment: (not comment.is_break, comment[:3]))
 
 
 def _in_hunk(hunk: Hunk, findings: Sequence[Finding], suggest: bool) -> Iterator[Comment]:
@@ -124,11 +150,7 @@ def _comment(hunk: Hunk, findings: Sequence[Finding], suggestion: Suggestion | N
     elif safeties := {finding.fix.safety for finding in findings if finding.fix}:
         parts.append(_how_to_fix(path, "unsafe" in safeties))
     lines = [(finding.rule, "".join(hunk.line(finding.line).split())) for finding in findings]
-    marks = tuple(
-        f"{MARK}{sha256(json.dumps([path, lines, suggests]).encode()).hexdigest()[:16]} -->"
-        for suggests in (bool(suggestion), not suggestion)
-    )
-    return Comment(path, first, last, marks, "\n\n".join(parts), findings)
+    return Comment(path, first, last, tuple(lines), bool(suggestion), "\n\n".join(parts), findings)
 
 
 def _how_to_fix(path: str, needs_review: bool) -> str:
@@ -199,5 +221,20 @@ def summary(
     elif rest and errors:
         parts.append("In the other files:")
     if rest:
-        parts += [markdown.listing(folding.folded(rest), _LONGEST_LIST, files).rstrip(), _advice()]
+        parts += [*_lists(breaks_first(folding.folded(rest)), files), _advice()]
     return "\n\n".join(filter(None, parts))
+
+
+def _lists(findings: Sequence[Finding], files: str) -> Iterator[str]:
+    """A few findings are one list. More are a folded list for each rule; build breaks stay open."""
+    if len(findings) <= _MOST_UNFOLDED:
+        yield markdown.listing(findings, _LONGEST_LIST, files).rstrip()
+        return
+    by_rule: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_rule.setdefault(finding.rule, []).append(finding)
+    for rule, group in by_rule.items():
+        state = " open" * (group[0].severity == "error" and len(group) <= _MOST_UNFOLDED)
+        title = f"<b>{rule}</b>: {counted(len(group), 'finding')}"
+        items = markdown.listing(group, _LONGEST_LIST // len(by_rule), files)
+        yield f"<details{state}><summary>{title}</summary>\n\n{items}\n</details>"

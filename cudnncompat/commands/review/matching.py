@@ -1,12 +1,19 @@
 """Pairs the comments that a run plans with those that earlier runs posted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from cudnncompat.commands.review.comments import RESOLVED_MARK, Comment, without_suggestion
+from cudnncompat.commands.review.comments import (
+    RESOLVED_MARK,
+    Comment,
+    rules_in,
+    without_suggestion,
+)
 
 # A review comment, as GitHub's API gives it.
 Posted = dict[str, Any]
+# How many lines an edit may have moved a finding, for it to count as the same.
+_NEAR = 3
 
 
 class Matching(NamedTuple):
@@ -17,36 +24,53 @@ class Matching(NamedTuple):
     gone: list[Posted]
 
 
-def match(planned: Sequence[Comment], posted: Sequence[Posted]) -> Matching:
-    """Pair by the hidden marks.
+def match(
+    planned: Sequence[Comment], posted: Sequence[Posted], is_judged: Callable[[Posted], bool]
+) -> Matching:
+    """Pair by the hidden marks, and then allow for an edited line or a renamed file.
 
     Repeats of a line share a mark. GitHub keeps a comment's `line` current, which tells them apart
-    until the comment is outdated.
+    until the comment is outdated. One that this run has not judged is paired only by its mark.
     """
-    waiting: dict[str, list[Posted]] = {}
-    for old in posted:
-        waiting.setdefault(old["body"].splitlines()[0], []).append(old)
-    waiting.pop(RESOLVED_MARK, None)
+    waiting = [old for old in posted if _mark(old) != RESOLVED_MARK]
+    paths = {comment.path for comment in planned}
+
+    def is_same(comment: Comment, old: Posted) -> bool:
+        return _mark(old) in comment.marks
+
+    def is_in_place(comment: Comment, old: Posted) -> bool:
+        return old.get("line") == comment.last and is_same(comment, old)
+
+    def is_renamed(comment: Comment, old: Posted) -> bool:
+        path = str(old.get("path"))
+        return path not in paths and _mark(old) in comment.marks_in(path) and is_judged(old)
+
+    def is_edited(comment: Comment, old: Posted) -> bool:
+        line = old.get("line") or old.get("original_line")
+        is_near = isinstance(line, int) and abs(line - comment.last) <= _NEAR
+        if old.get("path") != comment.path or not is_near:
+            return False
+        return rules_in(old["body"]) == rules_in(comment.text) and is_judged(old)
+
     kept, new = [], list(planned)
-    for same_line in (True, False):
+    for fits in (is_in_place, is_same, is_renamed, is_edited):
         unpaired, new = new, []
         for comment in unpaired:
-            candidates = (
-                (mark, old)
-                for mark in comment.marks
-                for old in waiting.get(mark, ())
-                if not same_line or old.get("line") == comment.last
-            )
-            if partner := next(candidates, None):
-                waiting[partner[0]].remove(partner[1])
-                kept.append((comment, partner[1]))
+            if partner := next((old for old in waiting if fits(comment, old)), None):
+                waiting.remove(partner)
+                kept.append((comment, partner))
             else:
                 new.append(comment)
-    return Matching(kept, new, [old for olds in waiting.values() for old in olds])
+    return Matching(kept, new, list(filter(is_judged, waiting)))
+
+
+def _mark(old: Posted) -> str:
+    return str(old["body"].splitlines()[0])
 
 
 def current_body(comment: Comment, old: Posted) -> str:
     """What a posted comment should say now. A suggestion is right only on its own lines."""
-    last = old.get("line")
-    is_in_place = (old.get("start_line") or last, last) == (comment.first, comment.last)
-    return comment.body if is_in_place else without_suggestion(comment)
+    last, path = old.get("line"), str(old.get("path"))
+    place = path, old.get("start_line") or last, last
+    body = comment.body if place == comment[:3] else without_suggestion(comment)
+    return body.replace(comment.marks[0], comment.marks_in(path)[0], 1)

@@ -59,34 +59,34 @@ class Publisher:
     def publish(self, results: Results, most_comments: int) -> str:
         """Bring the pull request's comments up to date, and say what was done."""
         head = self._head()
+        results = results._replace(findings=comments.for_contributors(results.findings))
         diffs, unplaced = self._diffs(results)
         planned = comments.inline(diffs, results.findings)
         unjudged = unplaced.union(error.path for error in results.errors)
         files = f"{self._destination.server}/{self._destination.repository}/blob/{head}"
+
+        def is_judged(old: Posted) -> bool:
+            path = str(old.get("path"))
+            return path not in unjudged and results.covers(path, comments.rules_in(old["body"]))
+
         attempt = 1
         while True:
             try:
-                kept, new, gone = match(planned, self._own(f"{self._pull}/comments"))
+                kept, new, gone = match(planned, self._own(f"{self._pull}/comments"), is_judged)
                 shown = [comment for comment, _ in kept]
                 shown += self._review(
                     new[: max(0, most_comments - len(kept))], head, results.notice
                 )
-                gone = [
-                    old
-                    for old in gone
-                    if (path := str(old.get("path"))) not in unjudged
-                    and results.covers(path, comments.rules_in(old["body"]))
-                ]
                 self._revise(kept, gone, head)
                 inline = {id(finding) for comment in shown for finding in comment.findings}
                 rest = [finding for finding in results.findings if id(finding) not in inline]
                 body = comments.summary(rest, len(inline), results.errors, files, results.notice)
                 summary = self._summary(body, needed=bool(rest or results.errors), head=head)
             except UncertainError as error:
-                if attempt == _ATTEMPTS:
+                why = f"{error}; looking whether it was posted"
+                if attempt == _ATTEMPTS or not self._client.back_off(why, attempt, error.wait):
                     raise
                 attempt += 1
-                self._say(f"{error}; looking whether it was posted")
             else:
                 post, resolve = (
                     ("Would post", "resolve") if self._dry_run else ("Posted", "resolved")

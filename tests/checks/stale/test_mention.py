@@ -110,3 +110,16 @@ def test_a_pack_of_your_own_has_its_spellings(project):
     config = 'packs = ["zed.toml"]\n[zed]\nversions = "2"\n'
     project.write({"zed.toml": pack + '[mentions]\nnames = ["Zed"]\n', "cudnncompat.toml": config})
     assert [f["line"] for f in found(project, "README.md", "Zed 2.0\nZed 1.2\nZed 1.9\n")] == [2]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [("SM10x", 0), ("sm_10x", 0), ("SM >= 11", 0), ("CC 12", 0), ("sm_10", 1), ("SM 1.0", 1)],
+)
+def test_two_digits_are_a_major_architecture_outside_a_flag(project, text, count):
+    assert len(found(project, "README.md", f"It runs on {text} too.")) == count
+
+
+def test_a_page_of_many_mentions_gets_one_finding(project):
+    (finding,) = found(project, "README.md", "".join(f"- CUDA 11.{n}\n" for n in range(5)))
+    assert [place["line"] for place in finding["related"]] == [2, 3, 4, 5]
