@@ -16,21 +16,10 @@ from cudnncompat.packs.pack import Pack
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import display, inside, is_cmake
 from cudnncompat.survey.sources import Survey, tests_around
+from cudnncompat.survey.vendored import Vendored, vendored
 
-_VENDORED = {
-    *("3rdparty", "thirdparty", "extern", "external", "externals", "vendor", "vendored", "deps"),
-    *("dependencies", "submodules", "subprojects"),
-}
 # What these need says little about what the project needs.
 _ASIDE = {"test", "example", "sample", "benchmark", "demo", "doc"}
-
-
-def vendored_folder(path: str) -> str | None:
-    """The first folder of a relative path whose name says that it holds others' code."""
-    folders = path.split("/")[:-1]
-    names = (name.lower().replace("_", "").replace("-", "") for name in folders)
-    at = next((index for index, name in enumerate(names) if name in _VENDORED), None)
-    return None if at is None else "/".join(folders[: at + 1])
 
 
 def is_aside(path: str) -> bool:
@@ -43,7 +32,11 @@ class Tree(Survey):
     def own(self, paths: Iterable[str]) -> list[str]:
         below = (path for path in paths if path.startswith(inside(self.cwd)))
         kept = self.settings.not_excluded(below, self.project.root)
-        return [path for path in kept if not vendored_folder(self.shown(path))]
+        return [path for path in kept if not self.vendored.has(path)]
+
+    @property
+    def vendored(self) -> Vendored:
+        return vendored(self.project.original, self.cwd)
 
     def shown(self, path: str) -> str:
         return display(path, self.cwd)
@@ -53,7 +46,7 @@ class Tree(Survey):
         """Its build files and build scripts, and those of the folders above that may build it."""
         every = build_scripts(self.project)
         outer = [path for path in every if not path.startswith(inside(self.cwd))]
-        return self.own(every) + [path for path in outer if not vendored_folder(self.shown(path))]
+        return self.own(every) + [path for path in outer if not self.vendored.has(path)]
 
     @cached_property
     def cmake_files(self) -> list[str]:

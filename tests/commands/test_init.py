@@ -424,3 +424,66 @@ def test_copies_of_a_librarys_headers_are_excluded(project):
     names = "12/cuda_fp16.h", "12/cuda_fp16.hpp", "mixed/cuda.h", "samples/a.cu"
     files = dict.fromkeys(names, copy) | {"mixed/own.h": "", "stubs/cuda.h": ""}
     assert written(project, files, "--cuda=12")["exclude"] == ["/12/", "/mixed/cuda.h"]
+
+
+def drafted(project, files, *arguments):
+    result = project.write(files).run("init", "--cuda", "12.4", *arguments)
+    assert result.exit_code == 0, result.output
+    return tomllib.loads(project.read("cudnncompat.toml"))
+
+
+OURS, THEIRS = "// Copyright 2020 Lantern Ltd.\n", "// Copyright (c) 2011 Quill Inc.\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "excluded"),
+    [
+        ({"lib/quill/q.h": THEIRS, "lib/quill/LICENSE": THEIRS}, ["/lib/quill/"]),
+        ({"lib/quill/q.h": THEIRS, "licenses/LICENSE.quill": "MIT"}, ["/lib/quill/"]),
+        ({"python/bind.cc": OURS, "python/LICENSE": OURS}, []),
+        ({"python/bind.cc": "", "python/LICENSE": "MIT"}, []),
+        ({"deps/graph.cc": OURS}, []),
+        ({"deps/graph.cc": ""}, ["deps/"]),
+        ({"deps/graph.cc": THEIRS}, ["deps/"]),
+    ],
+)
+def test_licences_and_copyright_lines_tell_vendored_code(project, files, excluded):
+    assert drafted(project, {"src/a.cu": OURS, **files}).get("exclude", []) == excluded
+
+
+def test_a_folder_with_another_copyright_is_only_proposed(project):
+    tested = "#include <cuda.h>\n#if CUDA_VERSION < 9000\n#endif\n"
+    files = {"src/a.cu": OURS, "src/b.cu": OURS, "src/c.cu": OURS, "quill/q.cu": THEIRS + tested}
+    assert "exclude" not in drafted(project, files, "--yes")
+    assert '#   "/quill/",  # its copyright is another\'s' in project.read("cudnncompat.toml")
+
+
+@pytest.mark.parametrize(
+    ("body", "getters"),
+    [
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); return v;", ["gpu::Version()"]),
+        ("int v = 0; cudaRuntimeGetVersion(&v); return v;", ["gpu::Version() or 0"]),
+        (
+            "auto ask = [] { int v; CHECK(cudaRuntimeGetVersion(&v)); return v; };\n"
+            "static int kept = ask(); return kept;",
+            ["gpu::Version()"],
+        ),
+        ("int v; CHECK(cudaDriverGetVersion(&v)); return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); return v / 1000;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); v /= 1000; return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); Cap(&v); return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); if (old) return 9000; return v;", []),
+        ("\n#if REAL\nint v; CHECK(cudaRuntimeGetVersion(&v));\n#endif\nreturn v;", []),
+    ],
+)
+def test_a_cpp_wrapper_of_a_getter_is_recommended_only_if_it_gives_the_version(
+    project, body, getters
+):
+    text = f"#include <cuda_runtime.h>\nnamespace gpu {{\nint Version() {{ {body} }}\n}}\n"
+    assert drafted(project, {"a.cc": text}, "--yes")["cuda"].get("getters", []) == getters
+
+
+def test_the_folders_that_know_of_hip_are_proposed_as_a_list(project):
+    ready = "#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n"
+    assert drafted(project, {"src/port/a.h": ready, "b.cu": ""}, "--yes")["cuda"]["hip"] is True
+    assert '#   "/src/port/**",' in project.read("cudnncompat.toml")

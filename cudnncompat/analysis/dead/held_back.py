@@ -25,9 +25,12 @@ def missing_facts(file: FileModel, arm: Arm, test: PresenceTest) -> list[Missing
     pack, foreign, facts = support.pack, file.foreign(header), []
     exceptions = space.without(test.exceptions, foreign)
     if pack.port and exceptions != test.exceptions:
-        if model.is_port_stated(header):
+        key, title = pack.port.key, pack.port.title
+        doubt = f"the project may also be built for {title}"
+        if model.settings.hip is True:
+            doubt = f"`{key} = true`, unlike a list of files, says that all are built for {title}"
+        elif model.is_port_stated(header):
             return []
-        doubt = f"the project may also be built for {pack.port.title}"
         sign = model.port_sign(pack.port)
         facts.append(MissingFact(pack.port.owner, f"{pack.port.key} = false", doubt, sign))
     if not exceptions:

@@ -1,6 +1,5 @@
 """Gathers the entries of a first configuration: the facts that a tree shows, and proposals."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from cudnncompat.commands.init.entries import Entry, Standing, fact, pattern_for
 from cudnncompat.commands.init.port import assumptions, port_entries
 from cudnncompat.commands.init.weaker_floors import weaker_floors
 from cudnncompat.commands.init.windows import never_built_entries, windows_floors
+from cudnncompat.commands.init.wrappers import wrapper_entries
 from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Targets
 from cudnncompat.errors import LimitError
@@ -16,32 +16,40 @@ from cudnncompat.output.terminal import counted
 from cudnncompat.packs.pack import Pack
 from cudnncompat.project.discovery import listing_of
 from cudnncompat.project.library_keys import library_keys
-from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, parent
+from cudnncompat.project.paths import file_name, inside, parent
 from cudnncompat.project.project import Project
 from cudnncompat.survey.floors import Floor, guarded_floors, placed
 from cudnncompat.survey.sources import spelled_floor
-from cudnncompat.survey.tree import Tree, vendored_folder
+from cudnncompat.survey.tree import Tree
+from cudnncompat.survey.vendored import BY_NAME, vendored
+
+_DONATED = "the code may have been given to this project"
 
 
 def draft(targets: Targets) -> list[Entry]:
     """The entries for the current folder, in the order in which they are written."""
     cwd, settings = targets.cwd, targets.configurations.fallback
     paths = [path for _, files in targets.batches for path in files]
-    sources = [display(path, cwd) for path in paths if is_cpp(path) or is_python(path)]
-    excluded = {
-        pattern_for(folder, "") + "/": f"vendored, by its name: {counted(count, 'source file')}"
-        for folder, count in sorted(Counter(filter(None, map(vendored_folder, sources))).items())
-    }
     project = Project(cwd, listing_of([], [], {}))
     if targets.batches:
         project = max(targets.batches, key=lambda batch: len(batch.files)).context.project
-    own = [path for path in paths if not vendored_folder(display(path, cwd))]
+    others = vendored(project, cwd)
+    own = [path for path in paths if not others.has(path)]
     tree = Tree(project, settings, sorted(set(own).intersection(project.files)), cwd)
+    excluded = {
+        _folder(tree, folder): f"vendored, {why}: {counted(others.count(folder), 'source file')}"
+        for folder, why in others.folders.items()
+    }
     copies = list(_copied_headers(tree))
     excluded.update((pattern, "copied from the library, by its licence") for pattern, _ in copies)
     tree.files = sorted(set(tree.files).difference(*(paths for _, paths in copies)))
     excluded.update(dict.fromkeys(targets.options.exclude, "from the command line"))
     entries = [fact("exclude", *pair) for pair in excluded.items()]
+    entries += (
+        Entry("exclude", _folder(tree, folder), f"its copyright is another's ({whose})", _DONATED)
+        for folder, whose in others.by_copyright_alone()
+        if _folder(tree, folder) not in excluded and _tests_versions(tree, folder)
+    )
     with deep_recursion():
         tables = dict(_tables(tree))
     if len({batch.context.project.root for batch in targets.batches}) > 1:
@@ -55,6 +63,16 @@ def draft(targets: Targets) -> list[Entry]:
     for pack, found in tables.items():
         entries += (entry._replace(table=pack.name) for entry in found)
     return entries
+
+
+def _folder(tree: Tree, folder: str) -> str:
+    """The pattern for a folder. One with a telling name may stand at any depth."""
+    is_named = tree.vendored.folders.get(folder) == BY_NAME
+    return pattern_for(tree.shown(folder), "" if is_named else "/") + "/"
+
+
+def _tests_versions(tree: Tree, folder: str) -> bool:
+    return any(p.startswith(inside(folder)) for pack in tree.packs for p in tree.testing(pack))
 
 
 def _copied_headers(tree: Tree) -> Iterator[tuple[str, list[str]]]:
@@ -104,7 +122,7 @@ def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
             entries += port_entries(tree, pack, pack.port)
         if has_floor and "never-builds" in keys:
             entries += never_built_entries(tree)
-        names = facts.name_entries(tree, pack) if has_floor else ()
+        names = (*facts.name_entries(tree, pack), *wrapper_entries(tree, pack)) if has_floor else ()
         yield pack, [*entries, *compiler, *macros, *names]
 
 

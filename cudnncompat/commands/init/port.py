@@ -37,6 +37,9 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
             if spared := _never_ported(tree, pack, port, found, aware):
                 patterns = tuple((text, "") for text in ("*.*", *(f"!{one}" for one in spared)))
                 yield Entry(key, patterns, f"CMake builds the others only with {pack.title}", doubt)
+                return
+        if listed := _folders_of(tree, aware):
+            yield Entry(key, listed, f"only these know of {title}", "others may be translated")
         return
     separate = [path for path in aware if _is_back_end(tree, port, path)]
     shared = [path for path in aware if path not in separate]
@@ -44,13 +47,23 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
     evidence = f"no build file here shows a {title} build"
     if includes or len(shared) >= _MANY or (shared and not tree.scripts):
         yield fact(key, True, f"{tree.shown(shared[0])} is ready for a {title} build")
-        yield Entry(key, False, evidence, "one may be out of sight")
+        evidence += ", and only these know of one"
+        yield Entry(key, _folders_of(tree, aware), evidence, "one may be out of sight")
         return
     if listed := separate + tree.project.testing(tree.names(pack), shared):
         patterns = tuple((pattern_for(tree.shown(path)), "") for path in listed)
         yield Entry(key, patterns, f"{evidence}, and only these are written for one", doubt)
     else:
         yield Entry(key, False, evidence, doubt if tree.scripts else "there are none")
+
+
+def _folders_of(tree: Tree, paths: list[str]) -> tuple[tuple[str, str], ...]:
+    """Patterns for the outermost folders that hold some files, and for those at the top."""
+    folders = {parent(path) for path in paths} - {tree.cwd}
+    outermost = (f for f in folders if folders.isdisjoint(_folders(tree, f)))
+    patterns = [pattern_for(tree.shown(folder)) + "/**" for folder in outermost]
+    patterns += (pattern_for(tree.shown(path)) for path in paths if parent(path) == tree.cwd)
+    return tuple((pattern, "") for pattern in sorted(patterns))
 
 
 def _scripts(tree: Tree) -> list[str]:

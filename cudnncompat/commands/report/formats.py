@@ -18,19 +18,22 @@ def as_text(report: Report, colour: bool) -> str:
     def bold(text: str) -> str:
         return click.style(printable(text), bold=True) if colour else printable(text)
 
-    paragraphs = [printable(sections.introduction(report))]
-    for library in report.libraries:
-        heading = sections.heading(library)
-        paragraphs.append(f"{bold(heading)}\n{'=' * width(heading)}")
-        for section in sections.of_library(library):
-            lines = [bold(section.title), *filter(None, [printable(section.remark)])]
-            if section.rows:
-                lines += _records(section) if section.kind == "map" else _columns(section)
-            paragraphs.append("\n".join(lines))
-    for section in sections.closing(report):
-        bullet = "[ ]" if section.kind == "tasks" else "-"
-        lines = [bold(section.title), "=" * width(section.title), *filter(None, [section.remark])]
+    def underlined(title: str) -> str:
+        return f"{bold(title)}\n{'=' * width(title)}"
+
+    paragraphs = [printable(sections.verdict(report))]
+    for section in sections.opening(report):
+        lines = [underlined(section.title), *filter(None, [section.remark])]
+        bullet = {"tasks": "[ ]", "code": "   "}.get(section.kind, "-")
         lines += [f"{bullet} {': '.join(map(_plain, row))}" for row in section.rows]
+        paragraphs.append("\n".join(lines))
+    for library, found in sections.libraries(report):
+        paragraphs.append(underlined(sections.heading(library)))
+        for section in found:
+            lines = [bold(section.title), *filter(None, [printable(section.remark)])]
+            paragraphs.append("\n".join(lines + (_columns(section) if section.rows else [])))
+    for section in sections.uses(report):
+        lines = [underlined(section.title), printable(section.remark), *_records(section)]
         paragraphs.append("\n".join(lines))
     return inert("\n\n".join(paragraphs)) + "\n"
 
@@ -64,21 +67,33 @@ def _records(section: Section) -> list[str]:
 
 def as_markdown(report: Report) -> str:
     paragraphs = [f"# Supported versions in {_marked(Verbatim(report.project))}"]
-    paragraphs.append(_marked(sections.introduction(report)))
-    for library in report.libraries:
-        paragraphs.append(f"## {_marked(sections.heading(library))}")
-        for section in sections.of_library(library):
-            paragraphs += [f"### {_marked(section.title)}", _marked(section.remark)]
-            if section.rows:
-                rule = ["---:" if is_number else "---" for is_number in numeric(section)]
-                body = [["<br>".join(map(_marked, parts(c))) for c in row] for row in section.rows]
-                rows = (section.columns, rule, *body)
-                paragraphs.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    for section in sections.closing(report):
+    paragraphs.append(_marked(sections.verdict(report)))
+    for section in sections.opening(report):
         bullet = "- [ ]" if section.kind == "tasks" else "-"
         items = [f"{bullet} {': '.join(map(_in_list, row))}" for row in section.rows]
-        paragraphs += [f"## {section.title}", _marked(section.remark), "\n".join(items)]
+        if section.kind == "code":
+            items = [f"    {_plain(line)}" for (line,) in section.rows]
+        paragraphs += [f"## {_marked(section.title)}", _marked(section.remark), "\n".join(items)]
+    for library, found in sections.libraries(report):
+        paragraphs.append(f"## {_marked(sections.heading(library))}")
+        for section in found:
+            paragraphs += [
+                f"### {_marked(section.title)}",
+                _marked(section.remark),
+                _table(section),
+            ]
+    for section in sections.uses(report):
+        paragraphs += [f"## {_marked(section.title)}", _marked(section.remark)]
+        paragraphs += ["<details><summary>The files</summary>", _table(section), "</details>"]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _table(section: Section) -> str:
+    if not section.rows:
+        return ""
+    rule = ["---:" if is_number else "---" for is_number in numeric(section)]
+    body = [["<br>".join(map(_marked, parts(cell))) for cell in row] for row in section.rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (section.columns, rule, *body))
 
 
 def _in_list(cell: sections.Cell) -> str:

@@ -20,6 +20,7 @@ from cudnncompat.parallel import Progress
 from cudnncompat.project.config import Configurations
 from cudnncompat.project.options import Options
 from cudnncompat.project.paths import absolute
+from cudnncompat.survey.enforced import MissingGuard, missing_guards
 from cudnncompat.survey.sources import Survey, spelled_floor
 
 # Without a stated floor, the API is checked against this many of the newest major versions.
@@ -71,12 +72,13 @@ class Report(NamedTuple):
     assumed: list[str]
     missing_facts: list[FactGain]
     checklist: Checklist | None
+    missing_guards: list[MissingGuard]
     errors: list[FileError]
 
 
 def make_report(paths: Paths, options: Options, progress: Progress | None = None) -> Report:
     cwd = absolute(os.curdir)
-    rules = migration_rules(Configurations(options, cwd).nearest(cwd).select)
+    rules = migration_rules(Configurations(options, cwd).nearest(cwd))
     targets = Targets(paths, options._replace(select=rules))
     surveys = [
         Survey(c.project, c.settings, files, targets.cwd) for c, files in targets.batches if files
@@ -108,6 +110,7 @@ def make_report(paths: Paths, options: Options, progress: Progress | None = None
         [f"{pack.title} {versions}" for pack, versions in assumed.items()],
         to_do.missing_facts(trials, floors) if stated or floors else [],
         to_do.checklist(trials, targets.options) if stated else None,
+        [guard for survey in surveys for guard in missing_guards(survey.project, survey.settings)],
         sorted({*targets.errors, *trials.errors}, key=str),
     )
 

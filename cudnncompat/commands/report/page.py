@@ -29,12 +29,14 @@ def as_html(report: Report) -> str:
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as file:
         style = file.read()
     title = html.escape(printable(f"Supported versions in {report.project}"))
+    libraries = list(enumerate(sections.libraries(report)))
     links = "".join(
         f'<a href="#library-{index}">{_text(sections.heading(library))}</a>'
-        for index, library in enumerate(report.libraries)
+        for index, (library, _) in libraries
     )
-    body = "".join(_library(index, library) for index, library in enumerate(report.libraries))
-    body += "".join(map(_list, sections.closing(report)))
+    body = "".join(map(_list, sections.opening(report)))
+    body += "".join(_library(index, *found) for index, found in libraries)
+    body += "".join(map(_folded, sections.uses(report)))
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -48,7 +50,7 @@ def as_html(report: Report) -> str:
 <body>
 <header>
 <h1>{title}</h1>
-<p>{_text(sections.introduction(report))}</p>
+<p class="verdict">{_text(sections.verdict(report))}</p>
 <nav>{links}</nav>
 </header>
 <main>
@@ -60,11 +62,11 @@ keeps its tokens, which <code>cudnncompat verify</code> checks with a real prepr
 """
 
 
-def _library(index: int, library: LibraryReport) -> str:
+def _library(index: int, library: LibraryReport, found: list[Section]) -> str:
     pieces = [f'<section id="library-{index}">', f"<h2>{_text(sections.heading(library))}</h2>"]
     if library.focus:
         pieces.append(_headline(library, library.focus))
-    for section in sections.of_library(library):
+    for section in found:
         pieces.append(f"<h3>{_text(section.title)}</h3>")
         pieces += [f"<p>{_text(section.remark)}</p>"] if section.remark else []
         if section.kind == "floors" and len(section.rows) > 1:
@@ -88,7 +90,16 @@ def _list(section: Section) -> str:
         f"<li>{': '.join(_text(parts(cell)[0]) for cell in row)}</li>\n" for row in section.rows
     )
     heading = f"<h2>{_text(section.title)}</h2><p>{_text(section.remark)}</p>"
+    if section.kind == "code":
+        code = html.escape("\n".join(printable(parts(line)[0]) for (line,) in section.rows))
+        return f'<section>{heading}<pre class="paste">{code}</pre></section>\n'
     return f'<section>{heading}<ul class="{section.kind}">{items}</ul></section>\n'
+
+
+def _folded(section: Section) -> str:
+    summary = f"<summary>{_text(section.title)}</summary>"
+    body = f"<p>{_text(section.remark)}</p>{_table(section)}"
+    return f'<details class="floor uses">{summary}{body}</details>\n'
 
 
 def _headline(library: LibraryReport, focus: CandidateFloor) -> str:

@@ -6,7 +6,7 @@ from cudnncompat.commands.report.model import CandidateFloor, LibraryReport, Rep
 from cudnncompat.commands.report.to_do import Checklist, FactGain
 from cudnncompat.commands.report.trials import Blocker
 from cudnncompat.commands.report.usage import FileUse
-from cudnncompat.finding import Finding
+from cudnncompat.finding import Finding, breaks_first
 from cudnncompat.output.folding import at_first, folded
 from cudnncompat.output.terminal import counted
 from cudnncompat.survey.sources import FileLine
@@ -39,19 +39,36 @@ class Section(NamedTuple):
     rows: tuple[tuple[Cell, ...], ...] = ()
 
 
-def introduction(report: Report) -> str:
-    if not report.libraries:
-        return (
-            f"None of {counted(report.files, 'file')} tests a known library's version or calls it."
-        )
+def verdict(report: Report) -> str:
+    """The first thing to know: whether the stated versions build, and what is left to do."""
     files = counted(report.files, "C++ or CUDA file")
-    if not report.policy:
-        return f"{files}. No floor is stated."
-    lines = counted(sum(file.removed for file in report.together), "line")
-    return (
-        f"{files}. Supported now: {'; '.join(report.policy)}. "
-        f"With that, `cudnncompat fix` removes {lines} in {counted(len(report.together), 'file')}."
-    )
+    if not (checklist := report.checklist):
+        if not report.libraries:
+            return f"None of {counted(report.files, 'file')} tests a known library's version or calls it."
+        return f"No floor is stated. Choose one below, and run `cudnncompat init`. {files}."
+    breaks = sum(finding.severity == "error" for finding in checklist.left)
+    others = len(checklist.left) - breaks
+    work = {
+        f"{counted(checklist.fixes, 'fix', 'fixes')} to apply": checklist.fixes,
+        f"{counted(breaks, 'build break')} to mend by hand": breaks,
+        f"{counted(others, 'other finding')} to read": others,
+    }
+    said = ", ".join(text for text, count in work.items() if count) or "Nothing is left to do"
+    text = f"{said}. Supported now: {'; '.join(report.policy)}. {files}."
+    if lines := sum(file.removed for file in report.together):
+        changed = counted(len(report.together), "file")
+        text += f" `cudnncompat fix` removes {counted(lines, 'line')} in {changed}."
+    return text
+
+
+def libraries(report: Report) -> list[tuple[LibraryReport, list[Section]]]:
+    """The libraries of which there is something to say, each with its sections."""
+    return [(library, found) for library in report.libraries if (found := _of_library(library))]
+
+
+def uses(report: Report) -> list[Section]:
+    """The tables of where each library is used, which come last."""
+    return [_map(one.pack.title, one.uses) for one in report.libraries if one.uses]
 
 
 def heading(library: LibraryReport) -> str:
@@ -63,7 +80,7 @@ def label(floor: CandidateFloor) -> str:
     return floor.versions + " (stated)" * floor.stated
 
 
-def of_library(library: LibraryReport) -> list[Section]:
+def _of_library(library: LibraryReport) -> list[Section]:
     found = []
     title, focus = library.pack.title, library.focus
     if focus:
@@ -79,18 +96,10 @@ def of_library(library: LibraryReport) -> list[Section]:
         )
         name = f"Hot files at {title} {focus.versions}"
         found.append(Section("hot", name, "", ("File", "Directives", "Lines removed"), hot))
-    elif library.floors:
-        remark = "No floor would remove anything; `cudnncompat check --verbose` says why."
-        found.append(Section("floors", "Candidate floors", remark))
     listed: set[str] = set()
-    if clear := [str(major) for major, blockers in library.blockers.items() if not blockers]:
-        remark = "None: nothing in use is known to break."
-        found.append(Section("api", f"API that blocks {title} {' or '.join(clear)}", remark))
     for major, blockers in library.blockers.items():
         found += [_blockers(title, major, blockers, listed)] if blockers else []
         listed.update(blocker.name for blocker in blockers)
-    if library.uses:
-        found.append(_map(title, library.uses))
     return found
 
 
@@ -143,9 +152,16 @@ def _map(title: str, uses: list[FileUse]) -> Section:
     return Section("map", f"Where {title} is used", remark, columns, tuple(rows))
 
 
-def closing(report: Report) -> list[Section]:
-    """The sections after those of the libraries."""
+def opening(report: Report) -> list[Section]:
+    """The sections that follow the verdict: what to do, and what would let `fix` do more."""
     found = []
+    if (checklist := report.checklist) and (tasks := _tasks(checklist)):
+        if len(tasks) > _MOST_TASKS:
+            more = counted(len(tasks) - _MOST_TASKS, "more task")
+            tasks[_MOST_TASKS:] = [(f"{more}, which `cudnncompat report --format json` lists",)]
+        is_moved = checklist.fixes and checklist.left
+        remark = "Line numbers are those after the first step." if is_moved else ""
+        found.append(Section("tasks", "Left to do", remark, (), (*tasks,)))
     if report.missing_facts:
         floors = f"With {', '.join(report.assumed)} as the oldest supported. " * bool(
             report.assumed
@@ -153,14 +169,13 @@ def closing(report: Report) -> list[Section]:
         remark = f"{floors}If a setting is true of your builds, add it to cudnncompat.toml."
         rows = tuple((_gain(fact),) for fact in report.missing_facts)
         found.append(Section("facts", "Held back by a missing fact", remark, (), rows))
-    if checklist := report.checklist:
-        tasks = _tasks(checklist)
-        if len(tasks) > _MOST_TASKS:
-            more = counted(len(tasks) - _MOST_TASKS, "more task")
-            tasks[_MOST_TASKS:] = [(f"{more}, which `cudnncompat report --format json` lists",)]
-        is_moved = checklist.fixes and checklist.left
-        remark = "Line numbers are those after the first step." if is_moved else ""
-        found.append(Section("tasks", "Left to do", remark if tasks else "Nothing.", (), (*tasks,)))
+    for guard in report.missing_guards:
+        remark = (
+            f"{counted(len(guard.fallbacks), 'fallback stays', 'fallbacks stay')}, since nothing "
+            "else stops an older version. Paste this into a header that every build reads."
+        )
+        title = f"Nothing enforces {guard.support.describe()}"
+        found.append(Section("code", title, remark, (), tuple(zip(guard.code.splitlines()))))
     return found
 
 
@@ -180,7 +195,7 @@ def _tasks(checklist: Checklist) -> list[tuple[Cell, ...]]:
         done = f"{counted(checklist.fixes, 'fix', 'fixes')} in {counted(checklist.files, 'file')}"
         tasks.append((f"Run `{checklist.command}` and read the diff: {done}",))
     mentions: dict[str, list[Finding]] = {}
-    for finding in folded(checklist.left):
+    for finding in breaks_first(folded(checklist.left)):
         if finding.rule == "stale-mention":
             mentions.setdefault(finding.path, []).append(finding)
         else:

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from cudnncompat.commands.report.trials import Changes, Trials
 from cudnncompat.finding import Finding, HeldBack
+from cudnncompat.project.config import Settings
 from cudnncompat.project.options import Options
 from cudnncompat.survey.sources import FileLine
 
 _GROUPS = ("dead", "version", "api")
 
 
-def migration_rules(selected: Sequence[str] | None) -> tuple[str, ...]:
+def migration_rules(settings: Settings) -> tuple[str, ...]:
     """The selected rules or the usual ones, and two that are off in an ordinary run."""
-    return (*dict.fromkeys([*(selected or _GROUPS), "version-floor-stale", "stale-mention"]),)
+    usual = (*_GROUPS, "windows") if "msvc" in settings.policy else _GROUPS
+    return (*dict.fromkeys([*(settings.select or usual), "version-floor-stale", "stale-mention"]),)
 
 
 class FactGain(NamedTuple):

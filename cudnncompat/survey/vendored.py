@@ -1,0 +1,130 @@
+"""Tells others' code from a project's own, by folder names, licences and copyright lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from cudnncompat.memo import memoized
+from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, parent
+from cudnncompat.project.project import Project
+
+BY_NAME = "by its name"
+_NAMES = {
+    *("3rdparty", "thirdparty", "extern", "external", "externals", "vendor", "vendored", "deps"),
+    *("dependencies", "submodules", "subprojects"),
+}
+_LICENCES = {"license", "licenses", "licence", "licences", "copying"}
+_COPYRIGHT = re.compile(rb"(?i)copyright(?:text)?\b(?! notice| holder| owner| license)(.*)")
+# The words of a copyright line that do not say whose it is.
+_FILLER = {
+    *("c", "the", "by", "and", "its", "of", "all", "rights", "reserved", "present", "copyright"),
+    *("inc", "ltd", "llc", "co", "corporation", "authors", "contributors", "affiliates"),
+    *("university", "developers", "project", "team", "com", "org"),
+}
+# A folder's owner is judged by the start of some of its files.
+_HEAD_BYTES = 3000
+_SAMPLE = 60
+
+
+class Vendored:
+    """The folders under `top` that hold others' code. `folders` has the evidence for each."""
+
+    def __init__(self, project: Project, top: str) -> None:
+        self._project, self._top = project, top
+        self._sources: dict[str, list[str]] = {}
+        for path in project.files:
+            for folder in self._above(path) if is_cpp(path) or is_python(path) else ():
+                self._sources.setdefault(folder, []).append(path)
+        self._licences = [path for path in project.listing.others if self._is_licence(path)]
+        suspects = dict(self._suspects())
+        prefixes = tuple(map(inside, suspects))
+        rest = [p for p in project.files if is_cpp(p) or is_python(p)]
+        self._owners = self._commonest([path for path in rest if not path.startswith(prefixes)])
+        for path in self._licences:
+            self._owners |= self._holders(path) if parent(path) == top else set()
+        self.folders: dict[str, str] = {}
+        for folder, why in sorted(suspects.items()):
+            if not self.has(folder) and self._is_foreign(folder):
+                self.folders[folder] = why
+
+    def has(self, path: str) -> bool:
+        if not path.startswith(inside(self._top)):
+            return any(map(_has_telling_name, display(path, self._top).split("/")[:-1]))
+        return any(folder in self.folders for folder in self._above(path))
+
+    def count(self, folder: str) -> int:
+        """Return the number of source files in a folder."""
+        return len(self._sources[folder])
+
+    def by_copyright_alone(self) -> Iterator[tuple[str, str]]:
+        """Yield each other folder whose sources all name one outside holder, and a word of it."""
+        taken = list(self.folders)
+        for folder, paths in sorted(self._sources.items()) if self._owners else ():
+            if inside(folder).startswith(tuple(map(inside, taken))):
+                continue
+            holders = [self._holders(path) for path in _sampled(paths)]
+            if not any(h & self._owners for h in holders) and (
+                shared := set.intersection(*holders)
+            ):
+                taken.append(folder)
+                yield folder, " ".join(sorted(shared)[:3])
+
+    def _suspects(self) -> Iterator[tuple[str, str]]:
+        beside = {parent(path): path for path in self._licences}
+        listed = {word: path for path in self._licences for word in _subjects(path)}
+        for folder in self._sources:
+            if _has_telling_name(folder):
+                yield folder, BY_NAME
+            elif licence := beside.get(folder) or listed.get("".join(_words(file_name(folder)))):
+                yield folder, f"by {display(licence, self._top)}"
+
+    def _is_foreign(self, folder: str) -> bool:
+        """A telling name counts unless the files say otherwise. A licence needs their support."""
+        holders = [self._holders(path) for path in _sampled(self._sources[folder])]
+        own = sum(bool(found & self._owners) for found in holders)
+        licences = [self._holders(path) for path in self._licences if parent(path) == folder]
+        if _has_telling_name(folder):
+            return own < len(holders) and (2 * own <= len(holders) or any(licences))
+        others = [found for found in (*holders, *licences) if found]
+        return bool(others) and not any(found & self._owners for found in others)
+
+    def _is_licence(self, path: str) -> bool:
+        words = _words("/".join(display(path, self._top).split("/")[-2:]))
+        return path.startswith(inside(self._top)) and not _LICENCES.isdisjoint(words)
+
+    def _commonest(self, paths: list[str]) -> set[str]:
+        """Return the words that a third or more of some files' copyright lines share."""
+        holders = [found for found in map(self._holders, _sampled(paths)) if found]
+        counts = Counter(word for found in holders for word in found)
+        return {word for word, count in counts.items() if 3 * count >= len(holders)}
+
+    def _holders(self, path: str) -> set[str]:
+        lines = _COPYRIGHT.findall(self._project.data(path)[:_HEAD_BYTES])
+        return set(_words(b" ".join(lines).decode("latin-1"))) - _FILLER
+
+    def _above(self, path: str) -> Iterator[str]:
+        while (path := parent(path)).startswith(inside(self._top)) and path != self._top:
+            yield path
+
+
+@memoized
+def vendored(project: Project, top: str) -> Vendored:
+    return Vendored(project, top)
+
+
+def _has_telling_name(folder: str) -> bool:
+    return file_name(folder).lower().replace("_", "").replace("-", "") in _NAMES
+
+
+def _subjects(licence: str) -> list[str]:
+    """Return the project that a file such as `zlib-LICENSE.txt` or `licenses/zlib` is named for."""
+    words = [word for word in _words(file_name(licence)) if word not in (*_LICENCES, "txt", "md")]
+    return ["".join(words)] if words else []
+
+
+def _words(text: str) -> list[str]:
+    return "".join(char if char.isalpha() else " " for char in text.lower()).split()
+
+
+def _sampled(paths: list[str]) -> Iterable[str]:
+    return paths[:: len(paths) // _SAMPLE + 1]
