@@ -30,7 +30,7 @@ def test_text(project):
     result = project.write({"src/a.cu": SOURCE}).run("check", *POLICY)
     assert result.exit_code == 1
     assert result.stdout == (
-        "src/a.cu:2:13: dead-branch: only cuDNN 6 and older take this branch "
+        "src/a.cu:2:13: warning[dead-branch]: only cuDNN 6 and older take this branch "
         "(supported: 8 or newer)\n"
         "    2 | /* é */ #if CUDNN_MAJOR < 7\n"
         "      |             ^^^^^^^^^^^^^^^\n"

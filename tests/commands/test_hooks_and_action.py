@@ -68,7 +68,7 @@ def test_with_both_hooks_a_finding_prints_once(project):
     text = "void f() {\n  if (cudnnGetVersion() < 7000) Slow();\n}\n"
     project.write({"cudnncompat.toml": CONFIG, "a.cu": text})
     printed = "".join(hook(project, name, "a.cu").output for name in HOOKS)
-    assert printed.count(": dead-runtime-check: ") == 1
+    assert printed.count("[dead-runtime-check]: ") == 1
 
 
 needs_bash = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="needs bash")

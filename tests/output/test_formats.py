@@ -91,7 +91,7 @@ def test_only_text_folds_the_repeats_of_a_missing_name(project):
     project.write({"a.cu": text})
     for form, count in (("text", 1), ("concise", 3)):
         result = project.run("check", "--cudnn=8", "--select=api-removed", "--format", form)
-        assert result.stdout.count(": api-removed: ") == count
+        assert result.stdout.count("api-removed") == count
 
 
 def test_text_says_one_cause_once_at_its_place(project):
@@ -102,8 +102,8 @@ def test_text_says_one_cause_once_at_its_place(project):
     )
     uses = [use._replace(path=path, line=line) for path in ("a.cu", "b.cu") for line in range(1, 9)]
     text = output.render("text", uses)
-    assert text.count(": windows-macro-clash: ") == 1
-    assert text.startswith("w.h:1:10: windows-macro-clash: define NOMINMAX")
+    assert text.count("[windows-macro-clash]: ") == 1
+    assert text.startswith("w.h:1:10: error[windows-macro-clash]: define NOMINMAX")
     assert "16 findings in 2 files" in text and "| #include <windows.h>" in text
     assert output.render("concise", uses).count("\n") == 16
 

@@ -44,7 +44,8 @@ def verdict(report: Report) -> str:
     files = counted(report.files, "C++ or CUDA file")
     if not (checklist := report.checklist):
         if not report.libraries:
-            return f"None of {counted(report.files, 'file')} tests a known library's version or calls it."
+            every = counted(report.files, "file")
+            return f"None of {every} tests a known library's version or calls it."
         return f"No floor is stated. Choose one below, and run `cudnncompat init`. {files}."
     breaks = sum(finding.severity == "error" for finding in checklist.left)
     others = len(checklist.left) - breaks

@@ -1,6 +1,6 @@
 """Pairs the comments that a run plans with those that earlier runs posted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from cudnncompat.commands.review.comments import (
@@ -25,15 +25,18 @@ class Matching(NamedTuple):
 
 
 def match(
-    planned: Sequence[Comment], posted: Sequence[Posted], is_judged: Callable[[Posted], bool]
+    planned: Sequence[Comment],
+    posted: Sequence[Posted],
+    is_judged: Callable[[Posted], bool],
+    files: Container[str],
 ) -> Matching:
     """Pair by the hidden marks, and then allow for an edited line or a renamed file.
 
     Repeats of a line share a mark. GitHub keeps a comment's `line` current, which tells them apart
     until the comment is outdated. One that this run has not judged is paired only by its mark.
+    `files` are those that the pull request has now.
     """
     waiting = [old for old in posted if _mark(old) != RESOLVED_MARK]
-    paths = {comment.path for comment in planned}
 
     def is_same(comment: Comment, old: Posted) -> bool:
         return _mark(old) in comment.marks
@@ -43,7 +46,7 @@ def match(
 
     def is_renamed(comment: Comment, old: Posted) -> bool:
         path = str(old.get("path"))
-        return path not in paths and _mark(old) in comment.marks_in(path) and is_judged(old)
+        return path not in files and _mark(old) in comment.marks_in(path) and is_judged(old)
 
     def is_edited(comment: Comment, old: Posted) -> bool:
         line = old.get("line") or old.get("original_line")

@@ -60,7 +60,9 @@ class Publisher:
         """Bring the pull request's comments up to date, and say what was done."""
         head = self._head()
         results = results._replace(findings=comments.for_contributors(results.findings))
-        diffs, unplaced = self._diffs(results)
+        changed = list(self._client.pages(f"{self._pull}/files")) if results.findings else []
+        diffs, unplaced = self._diffs(results, changed)
+        names = {str(dig(file, "filename")) for file in changed}
         planned = comments.inline(diffs, results.findings)
         unjudged = unplaced.union(error.path for error in results.errors)
         files = f"{self._destination.server}/{self._destination.repository}/blob/{head}"
@@ -72,7 +74,8 @@ class Publisher:
         attempt = 1
         while True:
             try:
-                kept, new, gone = match(planned, self._own(f"{self._pull}/comments"), is_judged)
+                posted = self._own(f"{self._pull}/comments")
+                kept, new, gone = match(planned, posted, is_judged, names)
                 shown = [comment for comment, _ in kept]
                 shown += self._review(
                     new[: max(0, most_comments - len(kept))], head, results.notice
@@ -124,13 +127,13 @@ class Publisher:
             raise StaleError(f"the pull request's head is {head[:10]}, but {was[:10]} was checked")
         return head
 
-    def _diffs(self, results: Results) -> tuple[dict[str, FileDiff], set[str]]:
+    def _diffs(self, results: Results, changed: list[Any]) -> tuple[dict[str, FileDiff], set[str]]:
         """The diffs of the files with findings, and the changed files whose diff is of no use."""
         wanted = {finding.path for finding in results.findings}
         wanted.update(place.path for place in map(cause, results.findings) if place)
         places = results.places
         diffs, unplaced = {}, set()
-        for file in self._client.pages(f"{self._pull}/files") if wanted else ():
+        for file in changed:
             path, patch = str(dig(file, "filename")), dig(file, "patch")
             if path not in wanted:
                 continue

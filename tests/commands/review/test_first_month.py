@@ -103,7 +103,7 @@ def test_a_month(project, github):
     project.git("merge", "-q", "--no-edit", "main")
     check = "void f() {\n  if (cudnnGetVersion() < 7000) Slow();\n}\n"
     stopped = commit(project, {"op.cu": project.read("op.cu") + check, **hooks("fix", "check")})
-    assert stopped.count(": dead-runtime-check: ") == 1
+    assert stopped.count("[dead-runtime-check]: ") == 1
     assert "#if" not in project.read("op.cu")
     project.run("fix", "--unsafe", "op.cu")
     assert commit(project, {}) is None

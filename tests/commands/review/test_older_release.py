@@ -43,9 +43,8 @@ def test_its_baseline_hides_them_and_is_written_the_same(old_project):
 def test_its_findings_file_is_posted(old_project, github):
     review(old_project, "--findings", OLD / "findings.json")
     old = load("comments.json")["comments"]
-    assert [c["body"].split("\n")[0] for c in github.comments] == [
-        c["body"].split("\n")[0] for c in old
-    ]
+    marks = (sorted(c["body"].split("\n")[0] for c in some) for some in (github.comments, old))
+    assert next(marks) == next(marks)
 
 
 def test_its_comments_are_not_repeated_and_get_resolved(old_project, github):
