@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.getters import Getter, Needles, getters, needles
 from cudnncompat.packs.version_set import Version
-from cudnncompat.project.paths import is_cython, is_python
+from cudnncompat.project.paths import file_name, is_cython, is_python
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
 
@@ -138,3 +139,17 @@ def releases_at(file: File, offset: int, library: str) -> list[Version] | None:
         return None
     model = file.context.shared(_model)
     return reach.releases_at(model, parsed, offset, library) if parsed else None
+
+
+def releases_building(context: Context, source: str, library: str) -> list[Version] | None:
+    """The releases for which a Python script builds a source; None if no version decides."""
+    name = file_name(source).encode()
+    if not any(name in context.project.data(path) for path in context.shared(_scripts)):
+        return None
+    from cudnncompat.languages.python import reach
+
+    return reach.releases_naming(context.shared(_model), context.shared(_scripts), source, library)
+
+
+def _scripts(context: Context) -> list[str]:
+    return list(filter(is_python, build_scripts(context.project)))

@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator
 
 from cudnncompat.analysis.dead.expressions import holds
-from cudnncompat.languages.python import proposals, statements
+from cudnncompat.languages.python import modules, proposals, statements
 from cudnncompat.languages.python.lowering import Lowering
 from cudnncompat.languages.python.module import Module
 from cudnncompat.languages.python.names import Names
 from cudnncompat.packs.getters import getters
 from cudnncompat.packs.version_set import Version
+from cudnncompat.project.paths import file_name
 from cudnncompat.reach.project_model import ProjectModel
+from cudnncompat.text import find_word
 
 _MAY_BE_A_VERSION = re.compile(r"(?i)ver(?:sion|_|\b)|major|minor|release|nvcc|support|has_|avail")
 
@@ -44,6 +46,24 @@ def releases_at(model: ProjectModel, names: Names, offset: int, name: str) -> li
         reached = subject.library.releases_in(space.and_(builds, lowering.evaluator.real[subject]))
         releases = [release for release in releases if release in reached]
     return releases
+
+
+def releases_naming(model: ProjectModel, scripts: list[str], source: str, name: str) -> list[Version] | None:
+    """Return the releases for which build scripts name a source; None if no version decides."""
+    project, text = model.project, file_name(source).encode()
+    found: list[Version] | None = None
+    for script in scripts:
+        data = project.data(script)
+        offsets = list(find_word(data, text))
+        names = modules.kept(project, script) if offsets and b"version" in data else None
+        for offset in offsets:
+            if not names:
+                return None
+            lowering = Lowering(model, names, getters(model.settings.policy[name], "python"))
+            if not any(lowering.is_versioned(test) for test, _ in _conditions(names.module, offset)):
+                return None
+            found = [*(found or ()), *(releases_at(model, names, offset, name) or ())]
+    return found
 
 
 def _conditions(module: Module, offset: int) -> Iterator[tuple[ast.expr, bool]]:

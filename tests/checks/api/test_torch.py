@@ -169,7 +169,7 @@ def test_a_header_that_went_or_moved(project, floor, before, after):
 
 
 def test_the_program_for_the_real_headers_uses_every_row(project):
-    before = (ROOT / "scripts/api_tables/torch_uses.cpp").read_text("utf-8")
+    before = (ROOT / "scripts/api_tables/torch_uses.cu").read_text("utf-8")
     after = "".join(project.fixed(before, "--unsafe", *options(floor)) for floor in ("1.4", "2.6"))
     assert not project.findings(*options("2.6"))
     (api,) = apis_of(builtin("torch"))
