@@ -48,7 +48,9 @@ def releases_at(model: ProjectModel, names: Names, offset: int, name: str) -> li
     return releases
 
 
-def releases_naming(model: ProjectModel, scripts: list[str], source: str, name: str) -> list[Version] | None:
+def releases_naming(
+    model: ProjectModel, scripts: list[str], source: str, name: str
+) -> list[Version] | None:
     """Return the releases for which build scripts name a source; None if no version decides."""
     project, text = model.project, file_name(source).encode()
     found: list[Version] | None = None
@@ -60,7 +62,9 @@ def releases_naming(model: ProjectModel, scripts: list[str], source: str, name: 
             if not names:
                 return None
             lowering = Lowering(model, names, getters(model.settings.policy[name], "python"))
-            if not any(lowering.is_versioned(test) for test, _ in _conditions(names.module, offset)):
+            if not any(
+                lowering.is_versioned(test) for test, _ in _conditions(names.module, offset)
+            ):
                 return None
             found = [*(found or ()), *(releases_at(model, names, offset, name) or ())]
     return found
