@@ -24,6 +24,7 @@ _CUSTOMIZATION_POINTS = (
     *("swap", "begin", "end", "get", "hash_value", "PrintTo", "format_as", "to_json", "from_json"),
     *("make_error_code", "make_error_condition", "AbslHashValue", "AbslStringify", "tag_invoke"),
 )
+_PRIVATE_KINDS = ("function", "variable", "alias")
 _KEEP_IT = (b"attribute", b"declspec", b"unused", b"[[")
 _DECLARATORS = ("declarator", "identifier")
 _EFFECTS = (
@@ -73,7 +74,7 @@ def _form(declaration: Declaration) -> Form:
 
 
 class Private(NamedTuple):
-    """A function or variable that no other unit can name.
+    """A function, variable or type alias that no other unit can name.
 
     `spans` has its definition and any prototypes, and `uses` each other place in the file that
     names it. It `stands_alone` if those spans hold nothing else, and run no code at start-up. It
@@ -90,11 +91,11 @@ class Private(NamedTuple):
 
 @memoized
 def private(cpp: CppFile, name: str) -> Private | None:
-    """Return a file's static function or variable, constant, or member of an unnamed namespace."""
+    """Return what is static, constant or in an unnamed namespace, or a source file's alias."""
     project, layout = cpp.index.project, cpp.index.layout(cpp.path)
     found = cpp.index.declarations(layout, name) if layout else []
     holders = [each.loc.at(each.type).parent for each in found if each.type]
-    if not layout or not found or any(each.kind not in ("function", "variable") for each in found):
+    if not layout or not found or any(each.kind not in _PRIVATE_KINDS for each in found):
         return None
     if len(holders) < len(found) or name in _CUSTOMIZATION_POINTS:
         return None
@@ -115,6 +116,10 @@ def private(cpp: CppFile, name: str) -> Private | None:
         is_constant = is_value and not words.isdisjoint(("const", "constexpr"))
         is_private |= "static" in words or layout.is_in_unnamed_namespace(at)
         is_private |= is_constant and not cpp.path.endswith(".c")
+        if declaration.kind == "alias":
+            # A header that is included later may need it, and it may define a class on the way.
+            is_private = all(include.start < at for include in tree.includes)
+            stands_alone &= b"{" not in tree.code[holder.start : holder.end]
         start = statement.end - len(tree.code[statement.start : statement.end].lstrip())
         has_macro = any(word in project.macros or looks_like_macro(word) for word in words)
         stands_alone &= not has_macro and _stands_alone(holder, start, statement.end)

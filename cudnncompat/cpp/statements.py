@@ -1,6 +1,6 @@
 """Questions about statements: what a branch holds, what follows it, and what governs it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.arguments import looks_like_macro
@@ -182,10 +182,13 @@ def has_label(statement: Location) -> bool:
     )
 
 
-def needs_its_braces(block: Location, may_be_macro: Callable[[Location], bool]) -> bool:
+def needs_its_braces(
+    block: Location, may_be_macro: Callable[[Location], bool], harmless: Container[Location]
+) -> bool:
     """Whether a block may declare something, if only through a macro, or ends a pragma.
 
     `may_be_macro` says whether a name that is called can be a macro from outside the project.
+    The declarations in `harmless` do not count.
     """
     tree, children = block.layout.tree, block.children
     # Some pragmas, such as those for floating point, hold to the end of their block.
@@ -195,7 +198,8 @@ def needs_its_braces(block: Location, may_be_macro: Callable[[Location], bool]) 
     # The parser is not shown a macro that stands alone on its line.
     edges = [block.start + 1, *(at for c in children for at in (c.start, c.end)), block.end - 1]
     is_masked = any(tree.code[a:b].strip() for a, b in zip(edges[::2], edges[1::2], strict=True))
-    return is_masked or any(_may_declare(child, may_be_macro) for child in children)
+    others = (child for child in children if child not in harmless)
+    return is_masked or any(_may_declare(child, may_be_macro) for child in others)
 
 
 def _may_declare(statement: Location, may_be_macro: Callable[[Location], bool]) -> bool:

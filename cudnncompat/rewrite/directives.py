@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cudnncompat import edit
+from cudnncompat.analysis.dead.operands import OPPOSITE
 from cudnncompat.edit import Splice
 from cudnncompat.preprocessor.lexer import SPLICE
 from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Arm, Chain, Directive, Tree
 from cudnncompat.rewrite.endif_comments import update_comments
-from cudnncompat.rewrite.prose import start_with_comment
+from cudnncompat.rewrite.prose import end_of_branch, start_of_opener, start_with_comment
 from cudnncompat.text import is_in_word, spaced
 
 _JOINERS = ("&&", "||", "and", "or", ":", ")")
@@ -22,12 +23,19 @@ _LINE_WIDTH = 80
 _NEVER_CALLED = (b"return", b"if", b"else", b"while", b"for", b"switch", b"sizeof", b"do", b"case")
 
 
+class Trim(NamedTuple):
+    """The tokens of a condition that stay, by index, and the comparisons that are turned round."""
+
+    kept: Sequence[int]
+    inverted: Sequence[int] = ()
+
+
 class Plan(NamedTuple):
     """Branches to remove, the one that all other builds take, and the tokens that the rest keep."""
 
     dropped: frozenset[Arm]
     certain: Arm | None
-    trimmed: dict[Arm, Sequence[int]]
+    trimmed: dict[Arm, Trim]
 
     def remaining(self, chain: Chain) -> list[Arm]:
         last = self.certain.index if self.certain else len(chain.arms)
@@ -78,16 +86,18 @@ def rewrite_chain(tree: Tree, chain: Chain, plan: Plan) -> list[Splice] | None:
     """The splices that carry out a plan. None if they could change how nearby code expands."""
     arms = plan.remaining(chain)
     if not arms or arms[0] is plan.certain or arms[0].directive.name == "else":
-        edges = [arms[0].directive.end, arms[0].closer.start] if arms else []
-        edges = [
-            chain.opener.start if arms else start_with_comment(tree, chain),
-            *edges,
-            chain.endif.end,
-        ]
-        gaps = list(zip(edges[::2], edges[1::2], strict=True))
+        gaps = [(start_with_comment(tree, chain), chain.endif.end)]
+        if arms:
+            first = start_of_opener(tree, chain, arms[0]), arms[0].directive.end
+            gaps = [first, (end_of_branch(tree, arms[0]), chain.endif.end)]
         return None if any(_joins_a_call(tree, *gap) for gap in gaps) else _removals(tree, gaps)
     kept = set(arms)
-    gaps = [(arm.directive.start, arm.closer.start) for arm in chain.arms if arm not in kept]
+    edges = [start_of_opener(tree, chain, arms[0]) if arms[0].index else chain.opener.start]
+    for arm, following in zip(chain.arms, (*chain.arms[1:], None), strict=True):
+        # A comment above `#else` may as well close the branch before, so it never outlives that.
+        is_else = following in kept and arm.closer.name == "else"
+        edges.append(arm.closer.start if is_else else end_of_branch(tree, arm))
+    gaps = [(edges[arm.index], edges[arm.index + 1]) for arm in chain.arms if arm not in kept]
     splices = _removals(tree, gaps)
     conditions: dict[Arm, bytes | None] = {}
     for arm in arms:
@@ -130,10 +140,11 @@ def condition_text(tree: Tree, directive: Directive, splices: Sequence[Splice]) 
     return edit.apply(tree.data[start:end], inner)
 
 
-def _trim(tree: Tree, directive: Directive, kept: Sequence[int]) -> list[Splice]:
+def _trim(tree: Tree, directive: Directive, trim: Trim) -> list[Splice]:
     """Remove the other tokens, each run with the blank on the side where its operand was joined."""
-    tokens, comments = directive.tokens, directive.comments
-    splices = []
+    tokens, comments, kept = directive.tokens, directive.comments, trim.kept
+    signs = (tokens[index] for index in trim.inverted)
+    splices = [Splice(sign.start, sign.end, OPPOSITE[sign.text].encode()) for sign in signs]
     for before, after in zip([-1, *kept], [*kept, len(tokens)], strict=True):
         if after == before + 1:
             continue
@@ -149,6 +160,7 @@ def _trim(tree: Tree, directive: Directive, kept: Sequence[int]) -> list[Splice]
         joined = is_in_word(tree.data[start - 1 : start]) and is_in_word(tree.data[end : end + 1])
         glued = tree.data[start - 1 : start] == b"f" and before < 0
         splices.append(Splice(start, end, b" " if joined or glued else b""))
+    splices.sort()
     return _on_one_line(tree, directive, splices) or splices
 
 
@@ -171,7 +183,7 @@ def _on_one_line(tree: Tree, directive: Directive, splices: list[Splice]) -> lis
 def _removals(tree: Tree, gaps: list[tuple[int, int]]) -> list[Splice]:
     """Remove whole lines. Where two runs of blank lines would meet, the longer one's worth stays.
 
-    The run above is never touched, since its first line may be what ends a macro.
+    The run above is touched only at the end of the file, since it may be what ends a macro.
     """
     data = tree.data
     splices: list[Splice] = []
@@ -187,6 +199,13 @@ def _removals(tree: Tree, gaps: list[tuple[int, int]]) -> list[Splice]:
             if blank := _BLANK_LINE.match(data, end):
                 end = blank.end()
         splices.append(Splice(start, end))
+    if splices and not data[splices[-1].end :].strip():
+        start = splices.pop().start
+        while splices and not data[splices[-1].end : start].strip():
+            start = splices.pop().start
+        last = len(data[:start].rstrip())
+        ending = None if data.endswith(b"\\", 0, last) else _BLANK_LINE.match(data, last)
+        splices.append(Splice(ending.end() if ending and last else start, len(data)))
     return splices
 
 

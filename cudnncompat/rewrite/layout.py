@@ -1,6 +1,7 @@
 """The text edits that follow from a `Decision`, and the line edits that both languages need."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from cudnncompat.text import is_in_word
 Span = tuple[int, int]
 SIDE_EFFECT = "the rest of the condition may have a side effect, or give it its value"
 SIMPLIFY = "simplify the condition"
+_HEADING = 40
+_NAMES_VERSION = re.compile(rb"\d\.\d|[A-Z]{2}\w* v?\d")
 _PLAIN_TEST = re.compile(rb'[\w.${}]+ (?:[<>]=?|[=!]=|[A-Z_]+) [\w.${}"]+')
 
 
@@ -149,9 +152,38 @@ class Text:
                 start, end = self._run(args, before, after)
                 inside = (a for a, _ in self.comments if start <= a < end)
                 lost = [at for at in inside if self._goes(at, args, kept)]
+                if before < 0 and end < args[after].start:
+                    splices += self._hoisted(test, end, args[after].start)
                 splices.append(self.replace(start, end, lost=lost))
         if test.op == GROUP and self._is_needless(test, dropped, splices, above):
             splices += self._parentheses(test)
+
+    def _hoisted(self, test: Test, start: int, end: int) -> list[Splice]:
+        """Move the comment of a test's new first operand above the parentheses that open it.
+
+        A comment there about the versions of the alternative that went makes way for it.
+        """
+        first = self.line_start(test.start) + len(self.indent(test.start))
+        lines = self.comments_in(start, end)
+        if first == test.start or self.data[first : test.start].strip(b"(!"):
+            return []
+        text = b"".join(line + self.newline + self.indent(first) for line in lines)
+        return [
+            Splice(self._versions_above(first) if test.op == OR else first, first, text),
+            Splice(start, end),
+        ]
+
+    def _versions_above(self, at: int) -> int:
+        """Where the comments directly above an operand start to speak of versions; else `at`."""
+        found = below = at
+        for start, end in reversed(self.comments[: bisect_left(self.comments, (at,))]):
+            if self.data[end:below].strip() or not self.starts_line(start):
+                break
+            # A long line without a full stop runs on into the next.
+            runs_on = found == below != at and end - start > _HEADING and self.data[end - 1] != 0x2E
+            found = start if runs_on or _NAMES_VERSION.search(self.data, start, end) else found
+            below = start
+        return found
 
     def _goes(self, comment: int, args: tuple[Test, ...], kept: list[int]) -> bool:
         """Whether a comment in a cut is above a removed operand, or beside only such operands."""
@@ -191,7 +223,14 @@ class Text:
             return own or first.start, heading or args[after].start
         if before >= 0 and not self.is_one_line(last.end, args[after].start):
             return args[before].end, last.end
-        return first.start, args[after].start
+        is_headed = before >= 0 and self.starts_line(first.start)
+        return self._versions_above(first.start) if is_headed else first.start, args[after].start
+
+    def _is_doubled(self, outer: Test, inner: Test, splices: list[Splice]) -> bool:
+        """Whether only cuts stand between two pairs of parentheses, and the inner one stays."""
+        gaps = (outer.start, inner.start), (inner.end, outer.end)
+        is_removed = any(splice.start == inner.start < splice.end for splice in splices)
+        return not is_removed and not any(self.comments_in(*gap) for gap in gaps)
 
     def _is_needless(
         self, group: Test, dropped: list[Test], splices: list[Splice], above: str | None
@@ -201,6 +240,8 @@ class Text:
         kept = [operand for operand in inner.args if operand not in dropped]
         if inner.op not in (AND, OR) or len(kept) == len(inner.args):
             return False
+        if len(kept) == 1 and kept[0].op == GROUP and self._is_doubled(group, kept[0], splices):
+            return True
         if self.comments_in(group.start, group.end):
             return False
         inside = sorted(splice for splice in splices if inner.start <= splice.start < inner.end)

@@ -1,9 +1,9 @@
-"""Finds the comment that describes only a conditional, and so should go when that does."""
+"""Finds the comment that describes only a conditional or a branch, and should go with it."""
 
 import re
 from bisect import bisect_left
 
-from cudnncompat.preprocessor.tree import Chain, Tree
+from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 
 # Licences, banners, and instructions to other tools.
 _NOT_PROSE = re.compile(
@@ -15,6 +15,10 @@ _ABOUT_VERSIONS = re.compile(
     rb"polyfill|shim)|[a-z][ _]?(?:[<>]=? ?)?v?\d+\.\d"
     rb"|\b(?-i:[A-Za-z]*[A-Z]{2}\w*|sm)[ _](?:[<>]=? ?)?\d"
 )
+_NUMBERED_NAME = re.compile(rb"(?i)\b([a-z]{3,})[ _<>=-]{0,4}(?:versions? ?[<>= ]{0,3}|v)?\d")
+_ABOUT_A_TEST = re.compile(rb"(?i)#if|\b(?:guard|fall.?back|older|earlier|prior|pre-)")
+# Documentation of the code below, or a second sentence.
+_SAYS_MORE = re.compile(rb"///|//!|/\*[*!]|[.!?;:][\s/*]+[A-Za-z]")
 _NEXT_LINE = re.compile(rb"[ \t]*(?:(?P<end>[\r\n}]|\Z|#[ \t]*(?:el|endif))|(?P<test>#[ \t]*if))?")
 
 
@@ -25,21 +29,13 @@ def start_with_comment(tree: Tree, chain: Chain) -> int:
     paragraph of their own.
     """
     data, opener = tree.data, chain.opener.start
-    start = opener
-    index = bisect_left(tree.comments, (opener, 0))
-    while index:
-        first, last = tree.comments[index - 1]
-        line = max(data.rfind(b"\n", 0, first), data.rfind(b"\r", 0, first)) + 1
-        if data[line:first].strip() or not re.fullmatch(rb"[ \t]*(?:\r\n?|\n)", data[last:start]):
-            break
-        start, index = line, index - 1
+    start = _comment_above(tree, opener)
     above, comment = data[max(start - 200, 0) : start], data[start:opener]
-    # The first comment of a file is about the file, and one after a backslash ends a macro.
-    if not comment or not above.strip() or above.rstrip().endswith(b"\\"):
+    if not comment:
         return opener
     following = _NEXT_LINE.match(data, chain.endif.end)
     assert following
-    if _NOT_PROSE.search(comment) or following["test"]:
+    if following["test"]:
         return opener
     # At the top of a branch that has more code, it may be about that branch.
     arm = chain.opener.arm
@@ -48,3 +44,52 @@ def start_with_comment(tree: Tree, chain: Chain) -> int:
     starts_paragraph = above.rstrip().endswith(b"{") or not above.splitlines()[-1].strip()
     is_paragraph = starts_paragraph and following["end"] is not None and len(comment.split()) > 4
     return start if is_paragraph or _ABOUT_VERSIONS.search(comment) else opener
+
+
+def start_of_opener(tree: Tree, chain: Chain, kept: Arm) -> int:
+    """Where an `#if` that goes starts, counting a comment that only gave the reason for it.
+
+    Code of the branch `kept` stays below. So the comment must be one sentence that names a version
+    of a tested library. If the first branch stays, it must also speak of a test or of old versions.
+    """
+    start = _comment_above(tree, chain.opener.start)
+    comment = tree.data[start : chain.opener.start]
+    tested = " ".join(chain.names).lower().encode("latin-1")
+    is_versioned = any(name.lower() in tested for name in _NUMBERED_NAME.findall(comment))
+    is_reason = is_versioned and (kept.index or _ABOUT_A_TEST.search(comment))
+    return start if is_reason and not _SAYS_MORE.search(comment) else chain.opener.start
+
+
+def end_of_branch(tree: Tree, arm: Arm) -> int:
+    """Where a branch ends, less a comment that introduces the `#elif` or `#else` after it."""
+    data, end = tree.data, arm.closer.start
+    start = _comment_above(tree, end) if arm.closer.name != "endif" else end
+    lines, comment = data[arm.directive.end : start].splitlines(), data[start:end]
+    if not comment or not any(line.strip() for line in lines):
+        return end
+    is_apart = not lines[-1].strip() or _indent(comment) < _indent(lines[-1])
+    is_aligned = _indent(comment) == _indent(data[end : arm.closer.body])
+    is_heading = (is_apart and is_aligned) or _ABOUT_VERSIONS.search(comment)
+    # Code that is commented out introduces nothing.
+    return start if is_heading and not comment.rstrip().endswith((b";", b"}")) else end
+
+
+def _indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _comment_above(tree: Tree, at: int) -> int:
+    """Where the prose starts that stands directly above a line, on lines of its own."""
+    data = tree.data
+    start = at
+    index = bisect_left(tree.comments, (at, 0))
+    while index:
+        first, last = tree.comments[index - 1]
+        line = max(data.rfind(b"\n", 0, first), data.rfind(b"\r", 0, first)) + 1
+        if data[line:first].strip() or not re.fullmatch(rb"[ \t]*(?:\r\n?|\n)", data[last:start]):
+            break
+        start, index = line, index - 1
+    # The first comment of a file is about the file, and one after a backslash ends a macro.
+    above = data[max(start - 200, 0) : start].rstrip()
+    is_prose = above and not above.endswith(b"\\") and not _NOT_PROSE.search(data, start, at)
+    return start if is_prose else at

@@ -63,6 +63,14 @@ class GetterModel:
         """A leaf that says nothing about versions."""
         return Test(LEAF, start, end, (), self.unknown(), (), pure, boolean)
 
+    def settled(self, start: int, end: int, value: int | None) -> Test:
+        """A leaf that could be anything before this run's fixes, and now has `value` if known."""
+        leaf = self.opaque(start, end, True, True)
+        if value is None:
+            return leaf
+        now = leaf.holds if value else self.space.negate(leaf.holds)
+        return leaf._replace(subjects=(Subject(self.model.libraries[0], now, TRUE),))
+
     def read(
         self, getter: Getter, arguments: str = "", as_tuple: bool = False, is_native: bool = False
     ) -> GetterResult | None:

@@ -15,6 +15,7 @@ from cudnncompat.reach.headers import VersionHeader
 from cudnncompat.solver.space import FALSE, TRUE, Formula, Space
 
 _ZERO = Node("number").shape()
+OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 
 
 class Builds(NamedTuple):
@@ -66,7 +67,10 @@ class PresenceTest(NamedTuple):
 
 
 class Simplifier:
-    """Shortens one condition. `kept` has the indexes of its tokens that remain."""
+    """Shortens one condition. `kept` has the indexes of its tokens that remain.
+
+    `inverted` has those of the comparisons that turn into their opposite.
+    """
 
     def __init__(self, file_model: FileModel, condition: Words, at: int, builds: Builds) -> None:
         self.file_model = file_model
@@ -78,6 +82,7 @@ class Simplifier:
         self.kept = list(range(len(condition)))
         self.tokens = condition
         self.cuts: list[Cut] = []
+        self.inverted: list[int] = []
 
     def holds(self, tokens: Words) -> Formula:
         return self.file_model.holds(tokens, self.at)
@@ -138,6 +143,26 @@ class Simplifier:
         }
         self.kept = [position for place, position in enumerate(self.kept) if place not in spare]
         self.tokens = tuple([self.condition[position] for position in self.kept])
+        while self.cuts and (root := self._root()) and any(map(self._invert, _tested(root))):
+            pass
+
+    def _invert(self, node: Node) -> bool:
+        """Write `!(a < b)` as `a >= b`, if a cut has left it so."""
+        inner, (start, end) = node.args[0].bare() if node.args else node, self._span(node)
+        if node.op != "!" or inner.op not in OPPOSITE or end - start == node.last - node.first:
+            return False
+        sign, tokens = inner.args[0].last, list(self.tokens)
+        tokens[sign] = OPPOSITE[inner.op]
+        places = [
+            *range(node.first),
+            *range(inner.first, inner.last),
+            *range(node.last, len(tokens)),
+        ]
+        if not self._is_same(plain := tuple([tokens[place] for place in places])):
+            return False
+        self.inverted.append(self.kept[sign])
+        self.kept, self.tokens = [self.kept[place] for place in places], plain
+        return True
 
     def _cut_one(self, node: Node, given: Formula, above: Node | None) -> bool:
         for index, operand, context in self._operands(node, given):
@@ -234,3 +259,10 @@ class Simplifier:
         if inner or not is_test or value is None:
             return inner
         return [PresenceTest(*self._span(node), value, headers[0], None, exceptions)]
+
+
+def _tested(node: Node) -> Iterator[Node]:
+    """Yield a condition, and the operands of its `&&` and `||` at any depth."""
+    yield node
+    for operand in node.args if node.op in ("()", "&&", "||") else ():
+        yield from _tested(operand)

@@ -39,6 +39,8 @@ class Verdict(NamedTuple):
     left_alone: str = ""
     on_device: bool = False
     objection: str = ""
+    # The comparisons among `kept` that turn into their opposite.
+    inverted: Sequence[int] = ()
 
 
 class Decider:
@@ -279,7 +281,8 @@ class Decider:
             return None
         self._new_tests[arm] = new = simplifier.holds(simplifier.tokens)
         relied_on = self._relied_on(arm, new, facts)
-        return Verdict(arm, None, FALSE, simplifier.cuts, simplifier.kept, presence, relied_on)
+        verdict = Verdict(arm, None, FALSE, simplifier.cuts, simplifier.kept, presence, relied_on)
+        return verdict._replace(inverted=simplifier.inverted)
 
     def _is_reached(self, chain: Chain) -> bool:
         first = chain.arms[0]

@@ -60,10 +60,8 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
         patch = Patch(f"remove the {kind}", splices, False) if splices else None
         message = f"only code for dropped versions used the {kind} '{name}'"
         yield Problem(at, at + len(name), message, patch)
-    for span, message, splices in remnants(comparisons, text, old):
-        yield Problem(
-            *span, message, Patch("remove the branch", splices, False) if splices else None
-        )
+    for span, message, splices, title in remnants(comparisons, text, old):
+        yield Problem(*span, message, Patch(title, splices, False) if splices else None)
 
 
 def comparisons_of(file: File) -> "Comparisons":

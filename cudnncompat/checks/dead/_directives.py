@@ -15,7 +15,7 @@ from cudnncompat.preprocessor.tree import Arm, Chain, depends_on_charset
 from cudnncompat.reach.atoms import TOO_MUCH_WORK
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.rewrite.directives import Plan, add_emptied, rewrite_chain
+from cudnncompat.rewrite.directives import Plan, Trim, add_emptied, rewrite_chain
 from cudnncompat.solver.library import Library
 
 BRANCH, OPERAND, PRESENCE = "dead-branch", "dead-operand", "dead-presence-test"
@@ -128,7 +128,7 @@ def _plan(file: File, chain: Chain, verdicts: list[Verdict]) -> Plan:
     plan = Plan(
         frozenset(v.arm for v in verdicts if v.value is False and edits(BRANCH, v)),
         certain.arm if certain else None,
-        {v.arm: v.kept for v in verdicts if v.cuts and edits(OPERAND, v)},
+        {v.arm: Trim(v.kept, v.inverted) for v in verdicts if v.cuts and edits(OPERAND, v)},
     )
     for verdict in verdicts:
         if verdict.left_alone:

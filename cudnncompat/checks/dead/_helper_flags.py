@@ -7,7 +7,7 @@ folded only in the run that removes the test.
 from collections.abc import Iterator
 from itertools import islice
 
-from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision, Subject, Test
+from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision, Test
 from cudnncompat.analysis.dead.getters import GetterModel
 from cudnncompat.analysis.guards.stops import guard_arms
 from cudnncompat.checks.dead import _cpp
@@ -26,10 +26,10 @@ from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import is_cmake, is_cpp
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.rewrite.directives import Plan, rewrite_chain
-from cudnncompat.rewrite.layout import Span, Text
+from cudnncompat.rewrite.directives import Plan, Trim, rewrite_chain
+from cudnncompat.rewrite.layout import Text
 from cudnncompat.solver.arithmetic import constant
-from cudnncompat.solver.space import TRUE, Formula
+from cudnncompat.solver.space import Formula
 from cudnncompat.text import find_word, quoted, words_in
 
 _CONNECTIVES = {"&&": AND, "||": OR, "!": NOT, "()": GROUP}
@@ -136,15 +136,6 @@ def problems(file: File) -> Iterator[Problem]:
             yield from islice(filter(None, (_fold(file, arm) for arm in chain.arms)), 1)
 
 
-def _leaf(model: ProjectModel, span: Span, value: int | None, is_boolean: bool) -> Test:
-    """An operand that could be anything before this run, and now has `value` if that is known."""
-    leaf = GetterModel.of(model).opaque(*span, True, is_boolean)
-    if value is None:
-        return leaf
-    now = leaf.holds if value else model.space.negate(leaf.holds)
-    return leaf._replace(subjects=(Subject(model.libraries[0], now, TRUE),))
-
-
 def _in_code(file: File, flags: frozenset[str]) -> Iterator[Problem]:
     """Tests such as `if (HAS_GRAPHS)`."""
     tree, file_model = file.tree, file.shared(model_of)
@@ -159,9 +150,8 @@ def _in_code(file: File, flags: frozenset[str]) -> Iterator[Problem]:
             if len(tokens) > 1 or tokens[0] not in names:
                 return None
             state = _state(file, tokens[0], at, file_model.reach(tree.arm_at(at)))
-            return _leaf(
-                self.model, (0, 0), state.value if state and state.is_defined else None, False
-            )
+            value = state.value if state and state.is_defined else None
+            return self.getter_model.settled(0, 0, value)._replace(boolean=False)
 
     seen = [Candidate(at) for name in sorted(names) for at in find_word(tree.code, name)]
     for outcome in _cpp.outcomes_at(file, Flags(file_model, ()), seen):
@@ -201,7 +191,7 @@ def _fold(file: File, arm: Arm) -> Problem | None:
         if node.op in _CONNECTIVES:
             return Test(_CONNECTIVES[node.op], *span, tuple(map(lower, node.args)))
         value = constant(_filled(node, known)) if constant(node) is None else None
-        return _leaf(model, span, value, True)
+        return GetterModel.of(model).settled(*span, value)
 
     try:
         decision = Decision(space, lower(parse(directive.condition)), True, False)
@@ -214,9 +204,8 @@ def _fold(file: File, arm: Arm) -> Problem | None:
         text = Text(file.tree.data, file.source.newline, ())
         cuts = next(text.simplify(decision, True)).splices
         tokens = enumerate(directive.tokens)
-        plan.trimmed[arm] = [
-            i for i, token in tokens if not any(a <= token.start < b for a, b, _ in cuts)
-        ]
+        kept = [i for i, token in tokens if not any(a <= token.start < b for a, b, _ in cuts)]
+        plan.trimmed[arm] = Trim(kept)
     splices = rewrite_chain(file.tree, arm.chain, plan)
     patch = Patch("fold the flag", tuple(splices), False) if splices else None
     message = f"{', '.join(known)} no longer depends on the version"

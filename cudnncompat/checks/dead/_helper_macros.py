@@ -21,7 +21,7 @@ from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.rewrite.directives import Plan, rewrite_chain
+from cudnncompat.rewrite.directives import Plan, Trim, rewrite_chain
 from cudnncompat.solver.arithmetic import COMPARE
 from cudnncompat.text import find_word
 
@@ -71,9 +71,11 @@ def _decided_parts(file: File, define: Directive, body: Node) -> Iterator[Proble
     for verdict in verdicts:
         if not verdict.cuts or _feeds_a_guard(file, definition.name):
             continue
-        if not definition.is_operand and not _is_used_whole(file, definition.name, body):
+        stays_whole = definition.is_operand and (body.op == "()" or not verdict.inverted)
+        if not stays_whole and not _is_used_whole(file, definition.name, body):
             continue
-        splices = rewrite_chain(probe, chain, Plan(frozenset(), None, {verdict.arm: verdict.kept}))
+        trimmed = {verdict.arm: Trim(verdict.kept, verdict.inverted)}
+        splices = rewrite_chain(probe, chain, Plan(frozenset(), None, trimmed))
         patch = Patch("simplify the macro", tuple(splices or ()), False)
         file.assumptions.update(map(str, verdict.assumptions))
         for cut in verdict.cuts:

@@ -1,6 +1,6 @@
 """Finds the conditions in a C++ file's code that the policy decides, and the edit for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from cudnncompat.analysis.dead.expressions import GROUP, LEAF, Decision, Test
 from cudnncompat.analysis.guards.blocks import Stopping, is_asserted, may_guard, stopping_branches
@@ -42,8 +42,13 @@ _STATEMENTS = (("if_statement", True), ("if_statement", False), ("while_statemen
 _ANSWERS = ("returntrue;", "returnfalse;", "return-1;")
 
 
-def outcomes(comparisons: Comparisons, text: Text, seen: Sequence[Candidate]) -> list[Outcome]:
-    conditions = Conditions(comparisons, text, seen)
+def outcomes(
+    comparisons: Comparisons,
+    text: Text,
+    seen: Sequence[Candidate],
+    settled: Mapping[Location, bool] | None = None,
+) -> list[Outcome]:
+    conditions = Conditions(comparisons, text, seen, settled)
     found = list(conditions.outcomes())
     leaves = (leaf for root in conditions.roots for leaf in conditions.lowering.test(root).leaves())
     understood = [(leaf.start, leaf.end) for leaf in leaves if leaf.subjects]
@@ -70,14 +75,20 @@ def without_leftovers(comparisons: Comparisons, found: list[Outcome]) -> list[Ou
 class Conditions:
     """The conditions of one file that have to do with a version."""
 
-    def __init__(self, comparisons: Comparisons, text: Text, seen: Sequence[Candidate]) -> None:
+    def __init__(
+        self,
+        comparisons: Comparisons,
+        text: Text,
+        seen: Sequence[Candidate],
+        settled: Mapping[Location, bool] | None = None,
+    ) -> None:
         self.comparisons = comparisons
         self.model = comparisons.model
         self.project = comparisons.model.project
         self.cpp = comparisons.cpp
         self.tree = comparisons.file_model.tree
         self.text = text
-        self.lowering = Lowering(comparisons)
+        self.lowering = Lowering(comparisons, settled=settled)
         places = [candidate.at for candidate in seen]
         known, names, roots = set(places), set[str](), set[Location]()
         for at in places:

@@ -121,7 +121,8 @@ class Leftovers:
         first = found.declarations[0]
         uses = [*found.uses, *calls_naming(self.macros, self.tree.code, name)]
         # The calls that are left may all be of another overload.
-        unused = Leftover(first.kind, name, first.loc.start, uses, found.spans)
+        kind = "type alias" if first.kind == "alias" else first.kind
+        unused = Leftover(kind, name, first.loc.start, uses, found.spans)
         if not (judged := self._judge(unused, found.is_overloaded)):
             return
         is_plain = found.stands_alone
@@ -131,8 +132,11 @@ class Leftovers:
             if not is_plain and (found.is_constant or _is_never_unused(type_)):
                 return
         is_named = linkage.may_be_named_elsewhere(self.cpp, found)
+        is_free = not is_named and not linkage.may_be_found_by_argument(self.cpp, found)
+        # No compiler warns of an alias outside a function.
+        if first.kind == "alias" and not (is_plain and is_free and judged.spans):
+            return
         if not (is_named and is_certain):
-            is_free = not is_named and not linkage.may_be_found_by_argument(self.cpp, found)
             yield judged if is_plain and is_free else judged._replace(spans=())
 
     def _field(self, name: str) -> Iterator[Leftover]:
@@ -235,8 +239,8 @@ class Leftovers:
                 is_whole or "pointer" not in variable.shape
             )
             if output := outputs.output(self.comparisons, use):
-                is_idle = is_bare(output.call) and lowering.is_pure(output.call)
-                if is_idle and (span := _statement(output.call.parent)):
+                span = _statement(outputs.query_statement(self.comparisons, output))
+                if span and lowering.is_pure(output.call):
                     yield use.at, span
             elif use.access is Access.WRITE and is_own and write and is_bare(write):
                 value = write.field("right")

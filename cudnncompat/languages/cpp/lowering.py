@@ -1,6 +1,6 @@
 """Lowers C++ conditions to the tests of the decision procedure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Test, holds
 from cudnncompat.cpp.bodies import outermost_body
@@ -50,16 +50,25 @@ def is_root(loc: Location) -> bool:
 class Lowering:
     """Turns the parse trees of one file's conditions into `Test`s.
 
-    `gone` is nonzero at the offsets of code that is about to be removed.
+    `gone` is nonzero at the offsets of code that is about to be removed. `settled` has the value
+    of each test that a fix has made constant.
     """
 
-    def __init__(self, comparisons: Comparisons, gone: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        comparisons: Comparisons,
+        gone: Sequence[int] = (),
+        settled: Mapping[Location, bool] | None = None,
+    ) -> None:
+        self._settled = settled or {}
         self._gone = gone
         self.comparisons = comparisons
         self.cpp = comparisons.cpp
 
     @memoized
     def test(self, loc: Location) -> Test:
+        if loc in self._settled:
+            return self.comparisons.getter_model.settled(loc.start, loc.end, self._settled[loc])
         if not (op := connective(loc)):
             return self._leaf(loc)._replace(start=loc.start, end=loc.end)
         operands = loc.children

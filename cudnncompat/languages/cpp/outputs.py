@@ -163,6 +163,23 @@ def _after(call: Location) -> Span:
     return call.end, min((at for at in labels if at > call.end), default=block.end)
 
 
+def query_statement(comparisons: Comparisons, found: Output) -> Location | None:
+    """Return the statement that only calls a getter, or also checks one that cannot fail."""
+    call, getter = found.call, found.origin.getter
+    if is_bare(call):
+        return call.parent
+    floor = comparisons.model.settings.policy[getter.pack.name].versions.floor
+    if floor < getter.infallible_from or not call.parent or not _is_checked(comparisons, call):
+        return None
+    if owner := tester(call.parent):
+        return None if owner.kind != "if_statement" or branches(owner)[1] else owner
+    check = call.parent.parent
+    is_plain = check and all(
+        each == call or each.kind.endswith("literal") for each in check.arguments
+    )
+    return check.parent if check and is_plain and is_bare(check) else None
+
+
 def _is_checked(comparisons: Comparisons, call: Location) -> bool:
     """Whether the function goes no further if a call fails."""
     parent, project = call.parent, comparisons.model.project

@@ -1,23 +1,31 @@
-"""Code that fixes have made pointless: an empty file, function or `if`, and identical branches."""
+"""Code that fixes have made pointless: an empty function or `if`, `x < 9 || x >= 9`, and more."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR
+from cudnncompat.analysis.dead.operands import OPPOSITE
+from cudnncompat.cpp.arguments import fate_of
 from cudnncompat.cpp.bodies import changed_bodies
-from cudnncompat.cpp.expressions import may_run_code
+from cudnncompat.cpp.expressions import is_in_doubt, may_run_code, operator
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import branches, has_error
+from cudnncompat.cpp.statements import branches, has_error, spelling
 from cudnncompat.edit import Splice
+from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
+from cudnncompat.languages.cpp.conditions import outcomes
 from cudnncompat.languages.cpp.leftovers import Leftovers
-from cudnncompat.languages.cpp.lowering import Lowering
+from cudnncompat.languages.cpp.lowering import Lowering, connective
 from cudnncompat.languages.cpp.statements import take_branch, without_else
 from cudnncompat.preprocessor.tokens import texts
-from cudnncompat.rewrite.layout import Span, Text
+from cudnncompat.rewrite.layout import SIMPLIFY, Span, Text
+from cudnncompat.text import is_in_word
 
 _EMPTY = "this branch is now empty"
+_NEGATED = "only one comparison is left under this negation"
+_TAKES_A_TEST = ("condition_clause", "return_statement", "init_declarator")
 _SAME = "this branch is now the same as the one before it"
 
 
@@ -27,6 +35,7 @@ class Remnant(NamedTuple):
     span: Span
     message: str
     splices: tuple[Splice, ...] = ()
+    title: str = "remove the branch"
 
 
 def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[Remnant]:
@@ -40,12 +49,66 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
             for (one, other), arm in zip(pairwise(arms), chain.arms[1:], strict=True):
                 if one and one == other:
                     yield Remnant(arm.directive.span, _SAME)
+    squeezed, settled = b"".join(old.split()), dict[Location, bool]()
     for body, _ in changed_bodies(before, comparisons.cpp):
         if texts(data[body.start : body.end]) == ("{", "}"):
             yield from _of_empty_function(body)
         for loc in body.walk():
             if loc.kind == "if_statement" and data[loc.start : loc.end] not in old:
                 yield from _of_statement(comparisons, text, loc)
+            elif connective(loc) and b"".join(data[loc.start : loc.end].split()) not in squeezed:
+                yield from _of_negation(comparisons, loc)
+                if _has_opposites(comparisons, loc):
+                    settled[loc] = connective(loc) == OR
+    seen = [Candidate(loc.start) for loc in settled]
+    for outcome in outcomes(comparisons, text, seen, settled) if seen else ():
+        for test in (test for test in outcome.decided if not outcome.mistake):
+            if any(test.start <= loc.start < test.end for loc in settled):
+                message = f"this test is now always {str(test.value).lower()}"
+                yield Remnant(test[:2], message, outcome.splices, outcome.title)
+
+
+def _comparison(loc: Location) -> Location | None:
+    while connective(loc) == GROUP:
+        loc = loc.children[0]
+    return loc if operator(loc) in OPPOSITE and not has_error(loc) else None
+
+
+def _compares_integers(comparisons: Comparisons, test: Location) -> bool:
+    """Only then are `<` and `>=` opposites: a NaN fails both, and a class may define each."""
+    lowering, cpp = Lowering(comparisons), comparisons.cpp
+    if not lowering.is_pure(test) or may_run_code(cpp, test):
+        return False
+    types = map(cpp.type_of, test.children)
+    return bool(lowering.test(test).subjects) or all(each and each.is_integer for each in types)
+
+
+def _has_opposites(comparisons: Comparisons, loc: Location) -> bool:
+    """Whether the two operands of an `||` or `&&` are such as `x < 9` and `x >= 9`."""
+    one, other = map(_comparison, (loc.children[0], loc.children[-1]))
+    if not one or not other or OPPOSITE[operator(one)] != operator(other):
+        return False
+    is_alike = list(map(spelling, one.children)) == list(map(spelling, other.children))
+    # Literals are masked, so two of them may only look alike.
+    return is_alike and b'"' not in spelling(one) and _compares_integers(comparisons, one)
+
+
+def _of_negation(comparisons: Comparisons, loc: Location) -> Iterator[Remnant]:
+    """Write `!(a < b)` as `a >= b`, where that needs no parentheses."""
+    test, parent = _comparison(loc.children[0]), loc.parent
+    sign, tree = test.field("operator") if test else None, loc.layout.tree
+    if connective(loc) != NOT or not test or not sign or not parent or is_in_doubt(loc, True):
+        return
+    is_loose = connective(parent) in (AND, OR, GROUP) or parent.kind in _TAKES_A_TEST
+    is_plain = tree.data[loc.start : loc.end] == tree.code[loc.start : loc.end]
+    is_free = fate_of(tree, loc.start, loc.end, loc.layout.macros).can_be_respelled
+    if is_loose and is_plain and is_free and _compares_integers(comparisons, test):
+        splices = (
+            Splice(loc.start, test.start, b" " * is_in_word(tree.data[loc.start - 1 : loc.start])),
+            Splice(sign.start, sign.end, OPPOSITE[operator(test)].encode()),
+            Splice(test.end, loc.end, b" " * is_in_word(tree.data[loc.end : loc.end + 1])),
+        )
+        yield Remnant((loc.start, loc.end), _NEGATED, splices, SIMPLIFY)
 
 
 def _of_empty_function(body: Location) -> Iterator[Remnant]:

@@ -5,7 +5,8 @@ from functools import partial
 
 from cudnncompat.analysis.dead.expressions import Decided
 from cudnncompat.cpp.arguments import looks_like_macro
-from cudnncompat.cpp.macro_effects import hides_statements
+from cudnncompat.cpp.bodies import outermost_body
+from cudnncompat.cpp.macro_effects import hidden_names, hides_statements
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.statements import (
     always_jumps,
@@ -19,6 +20,7 @@ from cudnncompat.cpp.statements import (
     is_sound,
     needs_its_braces,
     previous,
+    statement_start,
     unreached,
 )
 from cudnncompat.edit import Splice
@@ -57,7 +59,8 @@ def take_branch(
     if value and not text.is_one_line(last, end):
         end = dead_end
     is_block = in_block and kept.kind == "compound_statement"
-    if is_block and not needs_its_braces(kept, partial(_may_be_macro, comparisons)):
+    may_be_macro = partial(_may_be_macro, comparisons)
+    if is_block and not needs_its_braces(kept, may_be_macro, _harmless_declarations(loc, kept)):
         inside = text.data[first + 1 : last - 1]
         first, last = last - 1 - len(inside.lstrip()), first + 1 + len(inside.rstrip())
         if first > last:
@@ -76,6 +79,27 @@ def without_else(text: Text, loc: Location) -> tuple[Splice, ...]:
     clause = loc.field("alternative")
     splice = _without(text, clause) if clause and not _obstacle(loc, *branches(loc)) else None
     return (splice,) if splice and not splice.text else ()
+
+
+def _harmless_declarations(loc: Location, kept: Location) -> list[Location]:
+    """Return those of a branch that mean the same in the block around its `if`.
+
+    That is so if the `if` ends that block, and nothing above it has their names.
+    """
+    block, body = loc.parent, outermost_body(loc)
+    if not block or not body or block.kind != "compound_statement" or has_error(body):
+        return []
+    tree = loc.layout.tree
+    if tree.code[loc.end : block.end].strip() != b"}" or loc.enclosing("switch_statement"):
+        return []
+    above = tree.without_text[statement_start(tree.code, body.start) : loc.start]
+    taken = words_in(above) | hidden_names(loc.layout.macros, above)
+
+    def is_new(statement: Location) -> bool:
+        names = [name.text for name in statement.walk() if name.declaration]
+        return bool(names) and taken.isdisjoint(names)
+
+    return [each for each in kept.children if each.kind == "declaration" and is_new(each)]
 
 
 def _may_be_macro(comparisons: Comparisons, callee: Location) -> bool:
