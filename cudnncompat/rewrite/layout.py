@@ -152,11 +152,19 @@ class Text:
                 start, end = self._run(args, before, after)
                 inside = (a for a, _ in self.comments if start <= a < end)
                 lost = [at for at in inside if self._goes(at, args, kept)]
-                if before < 0 and end < args[after].start:
-                    splices += self._hoisted(test, end, args[after].start)
+                if after < len(args) and end < (following := args[after].start):
+                    splices += self._operator(end, following)
+                    splices += self._hoisted(test, end, following) if before < 0 else ()
                 splices.append(self.replace(start, end, lost=lost))
         if test.op == GROUP and self._is_needless(test, dropped, splices, above):
             splices += self._parentheses(test)
+
+    def _operator(self, start: int, end: int) -> Iterator[Splice]:
+        """Cut an operator that stands below the comment of its operand."""
+        edges = [at for comment in self.comments if start <= comment[0] < end for at in comment]
+        for first, last in zip(edges[1::2], [*edges[2::2], end], strict=True):
+            if code := self.data[first:last].lstrip():
+                yield Splice(last - len(code), last)
 
     def _hoisted(self, test: Test, start: int, end: int) -> list[Splice]:
         """Move the comment of a test's new first operand above the parentheses that open it.
@@ -165,7 +173,8 @@ class Text:
         """
         first = self.line_start(test.start) + len(self.indent(test.start))
         lines = self.comments_in(start, end)
-        if first == test.start or self.data[first : test.start].strip(b"(!"):
+        is_continued = self.data[max(first - 200, 0) : first].rstrip().endswith(b"\\")
+        if first == test.start or self.data[first : test.start].strip(b"(!") or is_continued:
             return []
         text = b"".join(line + self.newline + self.indent(first) for line in lines)
         return [

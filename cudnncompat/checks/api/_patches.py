@@ -143,7 +143,17 @@ def _both_forms(api: Availability, name: Location, guard: str, edit: Splice) -> 
     ):
         return None
     new = old[: edit.start - start] + edit.text + old[edit.end - start :]
-    return Splice(start, end, guarded(project.source(name.path).newline, guard, new, old))
+    newline, arm = project.source(name.path).newline, tree.arm_at(start)
+    if (
+        arm
+        and arm.directive.name == "else"
+        and (arm.directive.end, arm.closer.start) == (start, end)
+    ):
+        # All of an `#else` needs only one more branch.
+        head, keyword = tree.data[arm.directive.start : start], arm.directive.keyword
+        branch = tree.data[arm.directive.start : keyword.start] + b"elif " + guard.encode()
+        return Splice(arm.directive.start, end, branch + newline + new + head + old)
+    return Splice(start, end, guarded(newline, guard, new, old))
 
 
 def _remove_base(found: Replacement) -> Patch | str:

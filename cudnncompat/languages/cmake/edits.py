@@ -41,7 +41,7 @@ def settle(text: Text, block: Block, index: int, value: bool) -> list[Splice]:
     if index == 0 and following is block.closer:
         while outer := _emptied(text, block):
             block = outer
-        return [text.remove_lines(_described_from(text, _frame(block)[0]), block.closer.end)]
+        return [_without_lines(text, _described_from(text, _frame(block)[0]), block.closer.end)]
     end = text.line_start(block.closer.start)
     if value:
         name = text.data[head.start : head.start + 4]
@@ -50,7 +50,10 @@ def settle(text: Text, block: Block, index: int, value: bool) -> list[Splice]:
             [Splice(_start(text, block, index + 1), end)] if following is not block.closer else []
         )
         return [Splice(head.start, head.end, name + opening + b"()"), *later]
-    start = _start(text, block, index) if index else text.line_start(head.start)
+    # Of a comment above the whole block, only a single line can be about its first branch alone.
+    above = _described_from(text, head)
+    first = above if text.line_end(above) >= text.line_start(head.start) else head.start
+    start = _start(text, block, index) if index else text.line_start(first)
     removal = Splice(start, _start(text, block, index + 1))
     if index:
         return [removal]
@@ -128,6 +131,18 @@ def _described_from(text: Text, head: Command) -> int:
         re.search(rf"(?i)[a-z] ?[<=>v ]*\b{number}\b", comment) for number in numbers if int(number)
     )
     return start if start and stands_alone and named else head.start
+
+
+def _without_lines(text: Text, start: int, end: int) -> Splice:
+    """Remove some lines, and leave no blank one at the top of a branch."""
+    removal = text.remove_lines(start, end)
+    above = text.data[: removal.start][-200:]
+    if _STARTS_PARAGRAPH.search(above) and above.splitlines()[-1].strip():
+        rest = text.data[removal.end :]
+        return removal._replace(
+            end=max(removal.end, text.line_start(len(text.data) - len(rest.lstrip())))
+        )
+    return removal
 
 
 def _lift(text: Text, block: Block, index: int) -> Splice:

@@ -1,0 +1,31 @@
+"""`fix --unsafe` takes up what a plain `fix` left, and follows a chain of leftovers to its end."""
+
+import pytest
+
+USER = "int g() {{\n#if CUDNN_MAJOR < 8\n  return {}();\n#endif\n  return 1;\n}}\n"
+SOURCE = "#include <cudnn.h>\nstatic int Slow() { return 0; }\n" + USER.format("Slow")
+
+
+def fix(project, *arguments, floor="9"):
+    assert project.run("fix", "--select", "dead", "--cudnn", floor, *arguments).exit_code == 0
+    return project.read("a.cc")
+
+
+def test_several_plain_fixes_count_as_one(project):
+    project.write({"a.cc": SOURCE + "#if CUDNN_MAJOR > 7 && FAST\nint h();\n#endif\n"})
+    fix(project, "--ignore", "dead-operand")
+    assert "Slow" in fix(project)
+    assert "Slow" not in fix(project, "--unsafe")
+
+
+@pytest.mark.parametrize(("added", "floor"), [("int h();\n", "9"), ("", "8")])
+def test_a_changed_file_or_floor_starts_afresh(project, added, floor):
+    project.write({"a.cc": SOURCE})
+    project.write({"a.cc": fix(project) + added})
+    assert "Slow" in fix(project, "--unsafe", floor=floor)
+
+
+def test_a_long_chain_of_unused_functions_settles(project):
+    chain = "".join(f"static int f{n + 1}() {{ return f{n}(); }}\n" for n in range(60))
+    project.write({"a.cc": f"#include <cudnn.h>\nint f0();\n{chain}{USER.format('f60')}"})
+    assert fix(project, "--unsafe") == "#include <cudnn.h>\nint f0();\nint g() {\n  return 1;\n}\n"
