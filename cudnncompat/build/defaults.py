@@ -12,6 +12,18 @@ def defaults() -> dict[str, Any]:
     return Table.read(data_path("build/defaults.toml")).values
 
 
+@cache
+def libraries() -> dict[str, Any]:
+    """Return `rules/build/libraries.toml`: what build files get wrong about some libraries."""
+    return Table.read(data_path("build/libraries.toml")).values
+
+
+def is_script(name: str, data: bytes) -> bool:
+    """Whether a Python file may build something, by its path in the project or by its text."""
+    signs = (*defaults()["python"]["signs"], defaults()["architectures"]["list"])
+    return is_like(name.lower(), "scripts", "names") or any(sign.encode() in data for sign in signs)
+
+
 def is_like(name: str, section: str, key: str) -> bool:
     """Whether a name fits one of the file's patterns."""
     return bool(re.search(defaults()[section][key], name))

@@ -4,13 +4,14 @@ from functools import cached_property
 from importlib import import_module
 
 from cudnncompat.build.conditions import atoms
+from cudnncompat.build.defaults import is_script
 from cudnncompat.build.options import FORCED_FLAGS, values_of
 from cudnncompat.build.records import Records
 from cudnncompat.build.signs import build_scripts
 from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import located
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import file_name, is_cmake, is_cpp, is_make
+from cudnncompat.project.paths import file_name, is_build_file, is_cpp, is_make, is_python
 from cudnncompat.project.project import Project
 
 # The module that reads each build system, most trusted first. Each has `read(project)`.
@@ -26,8 +27,12 @@ _READERS = {
 
 @memoized
 def build_of(project: Project) -> "Build":
-    """Return the model. Fix passes that change no CMake file share one."""
-    changes = frozenset(change for change in project.overlay.items() if is_cmake(change[0]))
+    """Return the model. Fix passes that change no build file share one."""
+    changes = frozenset(
+        (path, data)
+        for path, data in project.overlay.items()
+        if is_build_file(path) or (is_python(path) and is_script(path[len(project.root) :], data))
+    )
     return _build_after(project.original, changes)
 
 
@@ -64,20 +69,19 @@ class Build:
         return [way for system in self.systems for way in system.compilations(path)]
 
     def records_of(self, path: str) -> Records:
-        """Return the records that cover a CMake file or a makefile."""
-        is_alone = is_make(path) or file_name(path).startswith("Find")
-        return self.read_alone(path) if is_alone else self.cmake.records
+        return self.system_of(path).records
+
+    def system_of(self, path: str) -> BuildSystem:
+        """Return the reading that covers a CMake file, a makefile or a Python build script."""
+        is_alone = is_make(path) or is_python(path) or file_name(path).startswith("Find")
+        return self.read_alone(path) if is_alone else self.cmake
 
     @memoized
-    def read_alone(self, path: str) -> Records:
-        """Return the records of a CMake module or a makefile as anything might include it."""
-        if is_make(path):
-            from cudnncompat.build.make.rules import read
-
-            return read(self.project, [path])
-        from cudnncompat.build.cmake.interpreter import Interpreter
-
-        return Interpreter(self.project).run([path])
+    def read_alone(self, path: str) -> BuildSystem:
+        """Return a reading that starts at one file, as anything might include or run it."""
+        name = "make" if is_make(path) else "python" if is_python(path) else "cmake"
+        reader = import_module("cudnncompat.build." + _READERS[name])
+        return BuildSystem(name, self.project, reader.read(self.project, [path]))
 
     def is_set_by_options(self, macro: str) -> bool:
         """Whether a template defines a macro from nothing but the user's options."""

@@ -1,14 +1,20 @@
 """Reads the options of a compiler's command line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 _FLAG = re.compile(
-    r"(?:arch|architecture|code)[=\s]\W{0,4}(?:sm|compute|lto)_(?P<sm_>\d{2,3}[af]?)\b"
-    r"|-std[=\s]c\+\+(?P<standard>\d\d)\b"
+    r"(?:arch|architecture|code)[=\s]\W{0,4}(?:sm|compute|lto)_(\d{2,3}[af]?)\b"
+    r"|-std[=\s]c\+\+(\d\d)\b"
 )
 _LISTED = re.compile(r"(?<![\w.$(])(?:sm_|compute_)?(\d{1,2}\.?\d[af]?)(?![\w.])")
+_WHOLE = rb"""(?x)(?<![\w.$+=/-]) (?:
+    (?:-gencode|--generate-code) (?:[=;]|["']?,?(?:\s|\\\r?\n)*["']?) arch=compute_(\d+[af]?),code=
+    (?: (?:sm|compute|lto)_\1 | \\?["']?\[(?:(?:sm|compute|lto)_\1,?)+\](?:\\["'])?
+      | \\"(?:(?:sm|compute|lto)_\1,?)+\\" )
+  | (?:sm_|compute_)? (\d\d?\.?\d[af]?) (?:-real|-virtual|\+PTX|\([\d.]+\))?
+) (?![\w.$(+=/-]|,\w+_)"""
 _STANDARD = re.compile(
     r"(?:std[=: ](?:c|gnu)\+\+|(?P<least>(?:cxx|cuda)_std_))(\d[\dxyzab]\b|latest)"
 )
@@ -65,18 +71,17 @@ def standards(text: str) -> tuple[list[int], list[int]]:
     return found
 
 
-def in_flags(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each option in a command line, once, with the span of its number."""
-    seen = set()
-    for found in _FLAG.finditer(text):
-        kind = found.lastgroup or ""
-        option = ("c++" if kind == "standard" else kind) + found[kind]
-        if option not in seen:
-            seen.add(option)
-            yield option, *found.span(kind)
+def in_flags(text: str) -> list[str]:
+    """Return the architectures and standards in a command line, such as `sm_80` and `c++17`."""
+    return [f"sm_{number}" if number else f"c++{year}" for number, year in _FLAG.findall(text)]
 
 
-def in_list(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each architecture in a list such as `70;80-real` or `7.0 8.6+PTX`."""
-    for found in _LISTED.finditer(text):
-        yield "sm_" + found[1].replace(".", ""), *found.span(1)
+def in_list(text: str) -> list[str]:
+    """Return the architectures in a list such as `70;80-real` or `7.0 8.6+PTX`."""
+    return ["sm_" + number.replace(".", "") for number in _LISTED.findall(text)]
+
+
+def architecture_spans(code: bytes) -> dict[tuple[int, int], str]:
+    """Return the architecture of each whole `-gencode` flag or list entry, by its bytes."""
+    found = re.finditer(_WHOLE, code)
+    return {one.span(): "sm_" + (one[1] or one[2]).decode().replace(".", "") for one in found}

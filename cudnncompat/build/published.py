@@ -47,7 +47,7 @@ def records_for_edits(project: Project, path: str) -> Records:
     """
     build = build_of(project)
     is_module = extension(path) == ".cmake" and _is_installed(project, path)
-    return build.read_alone(path) if is_module else build.records_of(path)
+    return build.read_alone(path).records if is_module else build.records_of(path)
 
 
 def why_built_alone(project: Project, path: str) -> str | None:

@@ -4,6 +4,7 @@ The terms are CMake's. The readers of other build systems fill in the parts that
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cudnncompat.build.cmake.syntax import Branch
@@ -85,6 +86,7 @@ class Records:
     sees them, the source and the property. `options` has the first default of each of the user's
     settings, and `declarations` all of them, with where each is given.
     `given_up` says why the reader stopped following a command, and `unfinished` why it stopped.
+    `pinned` are the words whose list is read by position, or that go into a target's name.
     """
 
     def __init__(self) -> None:
@@ -101,6 +103,7 @@ class Records:
         self.templates: list[Template] = []
         self.given_up: dict[Origin, str] = {}
         self.unfinished = ""
+        self.pinned: set[Origin] = set()
 
     @property
     def is_complete(self) -> bool:
@@ -109,6 +112,9 @@ class Records:
     def declare(self, name: str, default: Value, where: Condition = ALWAYS) -> None:
         self.options.setdefault(name, default)
         self.declarations[name].append((where, default))
+
+    def pin(self, items: Iterable[Item]) -> None:
+        self.pinned.update(origin for item in items for origin in item.origins)
 
     def target(self, name: str) -> Target:
         return self.targets.get(name) or self.targets.setdefault(name, Target(name))

@@ -34,6 +34,19 @@ def has_own_copy(project: Project, settings: Settings, name: str) -> bool:
     return name in settings.own_copies and _is_fetched_by_default(project.original, settings, name)
 
 
+def including(project: Project, start: str) -> list[str]:
+    """Return the files that include a header from outside whose path starts so, as with `cub/`."""
+    graph = project.graph if project.naming(start) else None
+    return [
+        path
+        for path in sorted(project.naming(start))
+        if graph
+        and any(
+            s[1:].startswith(start) and not graph.resolve(path, s) for s in graph.spellings[path]
+        )
+    ]
+
+
 @memoized
 def _is_fetched_by_default(project: Project, settings: Settings, name: str) -> bool:
     follows = settings.packs.get(name).follows

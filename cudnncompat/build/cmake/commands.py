@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cudnncompat.build.cmake import cuts
 from cudnncompat.build.cmake.invocation import Invocation, give_away
@@ -46,6 +46,8 @@ _INERT = re.compile(
     r"|include|cmake_policy|cmake_minimum_required|\w*link_directories"
     r"|set_tests_properties|find_package_handle_standard_args|set_package_properties"
 )
+# A run of one class of characters, which means the same to CMake and to Python.
+_RUN = re.compile(r"\[\^?(?:0-9|a-z|A-Z|[\w.()+ ,])+\]\+")
 _VERSION_SUFFIXES = ("", "_MAJOR", "_MINOR", "_PATCH", "_STRING")
 
 
@@ -141,6 +143,8 @@ def _append(call: Invocation, name: str, items: Iterable[Item]) -> None:
 def _list(call: Invocation) -> None:
     action, name = call.word(0), call.word(1)
     old, items = call.variables.get(name).items, call.items(2)
+    if action in ("GET", "SUBLIST", "INSERT", "REMOVE_AT", "POP_FRONT", "POP_BACK"):
+        call.records.pin(old)
     if not name or not is_known(name):
         give_away(call, items)
     elif action in ("APPEND", "PREPEND", "INSERT"):
@@ -174,16 +178,18 @@ def _list(call: Invocation) -> None:
 
 
 def _string(call: Invocation) -> None:
-    action = call.word(0)
+    action, words = call.word(0), call.command.words
     if action in ("APPEND", "PREPEND"):
         _append(call, call.word(1), call.items(2))
-    elif action == "REPLACE" and call.command.words[1:3] == [".", ";"] and len(call.values) == 5:
-        call.variables.set(call.word(3), cuts.split(call.values[4], call.word(3)))
     elif action == "REGEX":
         _regex(call)
+    elif action == "REPLACE" and _is_one_text(call, 5) and _has_plain_words(call):
+        _rewrite(call, lambda text: text.replace(words[1], words[2]).split(";"))
+    elif action == "REPLACE" and words[1:3] == [".", ";"] and len(call.values) == 5:
+        call.variables.set(call.word(3), cuts.split(call.values[4], call.word(3)))
     elif action == "REPLACE" and {call.word(1), call.word(2)} <= {"", " "} and call.values[4:]:
         # A list of flags becomes a string, or the reverse.
-        if {call.command.words[1], call.command.words[2]} == {";", " "}:
+        if {words[1], words[2]} == {";", " "}:
             call.variables.set(call.word(3), Value(tuple(call.items(4))))
         else:
             _other(call)
@@ -203,8 +209,33 @@ def _string(call: Invocation) -> None:
         _other(call)
 
 
+def _is_one_text(call: Invocation, count: int) -> bool:
+    """Whether a command has so many arguments, and the last is one known text in every build."""
+    last = call.values[-1]
+    return (
+        len(call.values) == count and last.is_scalar and all(is_known(i.text) for i in last.items)
+    )
+
+
+def _has_plain_words(call: Invocation) -> bool:
+    """Whether `string(REPLACE)` is given what to find and what to write as they stand."""
+    old, new = call.command.words[1:3]
+    return bool(old) and ";" not in old and not any(mark in old + new for mark in "$\\")
+
+
+def _rewrite(call: Invocation, change: Callable[[str], list[str]]) -> None:
+    """Store the items that a function makes of a command's last argument in its last but one."""
+    old = call.values[-1].items
+    lists = [[item._replace(text=text) for text in change(item.text) or [""]] for item in old]
+    items = tuple(item for items in lists for item in items)
+    call.variables.set(call.word(len(call.values) - 2), Value(items, len(items) == len(old)))
+
+
 def _regex(call: Invocation) -> None:
-    """Of `string(REGEX ...)`, only what cuts numbers out of a version is followed."""
+    """Of `string(REGEX ...)`, only what picks out numbers or words is followed."""
+    if call.word(1) == "MATCHALL" and _is_one_text(call, 5) and _RUN.fullmatch(call.word(2)):
+        cuts.set_matches(call.variables, "", computed(), NEVER)
+        return _rewrite(call, re.compile(call.word(2)).findall)
     is_plain = len(call.values) == {"MATCH": 5, "REPLACE": 6}.get(call.word(1))
     pattern, subject = call.word(2) if is_plain else "", call.values[-1]
     _other(call)
@@ -213,6 +244,7 @@ def _regex(call: Invocation) -> None:
         group = "\\0" if call.word(1) == "MATCH" else call.word(3) * pattern.endswith(".*")
         if group[:1] == "\\" and group[1:].isdecimal():
             call.variables.set(result, cuts.group(pattern, subject, int(group[1:]), result))
+    return None
 
 
 def _path_part(call: Invocation) -> None:

@@ -61,10 +61,10 @@ _COMPILING_IN_MODULES = ("_NVCC_FLAGS", "_ARCH_LIST")
 _Exits = dict[str, Condition]
 
 
-def read(project: Project) -> Records:
-    """Read all CMake files but the Find modules, which stand for packages from outside."""
-    paths = filter(is_cmake, project.build_files)
-    return Interpreter(project).run([p for p in paths if not file_name(p).startswith("Find")])
+def read(project: Project, paths: Sequence[str] = ()) -> Records:
+    """Read some CMake files, or all but the Find modules, which stand for packages from outside."""
+    own = (p for p in project.build_files if is_cmake(p) and not file_name(p).startswith("Find"))
+    return Interpreter(project).run(paths or list(own))
 
 
 class Interpreter:
@@ -252,6 +252,8 @@ class Interpreter:
         elif words[1:3] == ["IN", "ITEMS"]:
             items = items[2:]
         elif not name or words[1:2] in (["IN"], ["RANGE"]):
+            for item in items if "ZIP_LISTS" in words else ():
+                self.records.pin(self.variables.get(item.text).items)
             items = list(computed(name).items)
         self._turns[id(branch)] += len(items)
         if self._turns[id(branch)] > _MAX_TURNS:

@@ -42,6 +42,7 @@ def new_target(call: Invocation) -> None:
         target.interface_links += call.absolute(call.items(2))
         return
     target.directory = call.directory
+    call.records.pin(call.values[0].items)
     target.flags += call.directory.options
     if call.word(1) in ("SHARED", "MODULE"):
         symbol = "".join(c if c.isalnum() else "_" for c in target.name) + "_EXPORTS"

@@ -197,10 +197,10 @@ class Variables:
                 parts = map(under, (holds, not_(holds)), map(self.expand, sides))
                 return [item for part in parts for item in part]
             case "wildcard", _:
-                items = ((i, located(self._folder, i.text)) for i in self.expand(rest))
+                patterns = ((i, located(self._folder, i.text)) for i in self.expand(rest))
                 return [
                     item._replace(text=path.removeprefix(self._folder + "/"))
-                    for item, pattern in items
+                    for item, pattern in patterns
                     for path in (matching(self._project.files, pattern) if "*" in pattern else ())
                 ] or list(computed().items)
             case "patsubst", [old, new, words]:
@@ -217,7 +217,8 @@ class Variables:
                 return self.expand(rest)
             case "shell", _:
                 return self._shell(rest)
-        self.expand(rest)
+        items = [item for part in top_level(rest, ",") for item in self.expand(part)]
+        self._records.pin(items if name in ("word", "wordlist", "join") else ())
         return list(computed().items)
 
     def _shell(self, command: Text) -> list[Item]:

@@ -35,11 +35,15 @@ class Evaluator:
         self._uncalled: list[ast.FunctionDef] = []
         self._returned: dict[ast.FunctionDef, Value | None] = {}
         self._named: list[Use] = []
+        self._unread: set[str] = set()
         self._steps = 0
 
     def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value | None:
         """Return the result of a function from outside, given its dotted name; None if unknown."""
         return None
+
+    def hand_over(self, owner: str, value: Value) -> None:
+        """Take note of a value that goes out of sight, to the function or variable `owner`."""
 
     def read(self, tree: ast.Module) -> None:
         """Fill the records. A source that is named, but given to no target, may be compiled too."""
@@ -49,7 +53,11 @@ class Evaluator:
             self.run(tree.body)
             while self._uncalled:
                 self.reach = ALWAYS
-                self._enter(self._uncalled[-1], [], {})
+                self.hand_over(self._uncalled[-1].name, self._enter(self._uncalled[-1], [], {}))
+            # What nothing here reads may be for a module that imports this one.
+            self.reach = ALWAYS
+            for name in sorted(self._unread.intersection(self.scopes[0])):
+                self.hand_over(name, self.scopes[0][name])
         except (TooLongError, RecursionError):
             self.records.given_up[Origin(self.path, 0, 0)] = "it takes too long to follow"
         taken = {file_name(use.source.text) for use in self.records.uses[first:]}
@@ -141,12 +149,18 @@ class Evaluator:
                 old = self.scopes[-1].get(name) or self.scopes[0].get(name)
                 value = value if len(value.items) <= _MAX_ITEMS else computed()
                 self.scopes[-1][name] = merged(self.reach, value, old) if old else value
+                self._unread.add(name)
+            case ast.Attribute(_, name):
+                self.hand_over(name, value)
             case ast.Subscript(owner, key) if text := self.value(key).text:
-                if not (table := self.value(owner)).is_scalar:
+                if (table := self.value(owner)).is_scalar:
+                    self.hand_over(f"{ast.unparse(owner)} {text}", value)
+                else:
                     where = ops.has_key(text)
                     items = (*under(not_(where), table.items), *under(where, value.items))
                     self._assign(owner, Value(items))
             case ast.Tuple(parts) | ast.List(parts):
+                self.records.pin(value.items)
                 for part in parts:
                     self._assign(part, computed())
 
@@ -158,6 +172,7 @@ class Evaluator:
             case ast.Constant(constant):
                 return self._constant(node, constant)
             case ast.Name(name):
+                self._unread.discard(name)
                 return self.scopes[-1].get(name) or self.scopes[0].get(name) or ops.symbol(name)
             case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
                 return ops.flat(map(self._element, parts))
@@ -170,10 +185,12 @@ class Evaluator:
             case ast.Attribute(owner, name):
                 value = self.value(owner)
                 return ops.on_text(name, value) or self._member(value, name)
-            case ast.Subscript(owner, key) if text := self.value(key).text:
-                table = self.value(owner)
-                found = self.call(symbol_name(table.text or "") + ".get", [scalar(text)], {})
-                return found or ops.looked_up(table, text)
+            case ast.Subscript(owner, key):
+                table, text = self.value(owner), self.value(key).text
+                self.records.pin(item for item in table.items if not ops.is_keyed(item))
+                getter = symbol_name(table.text or "") + ".get"
+                found = self.call(getter, [scalar(text)], {}) if text else computed()
+                return found or ops.looked_up(table, text or "")
             case ast.ListComp(element, loops) | ast.GeneratorExp(element, loops):
                 return Value(tuple(self._comprehension(element, loops)))
             case ast.Call():
@@ -183,7 +200,8 @@ class Evaluator:
     def _constant(self, node: ast.expr, constant: object) -> Value:
         if not isinstance(constant, str):
             is_number = type(constant) in (int, float) and constant != 0
-            return scalar(str(constant)) if is_number else ops.TRUE if constant else ops.NONE
+            number = scalar(str(constant), *self._origins(node))
+            return number if is_number else ops.TRUE if constant else ops.NONE
         value = scalar(constant, *self._origins(node))
         if "*" not in constant and not constant.startswith((".c", ".h")):
             self._named += self._uses(value, None)
@@ -273,10 +291,21 @@ class Evaluator:
         for text, where, _ in callee.items:
             self.reach, name = and_(outer, where), symbol_name(text)
             shown = ".".join(item.text for value in values for item in value.items)
-            found = self.call(name, values, keywords) or ops.symbol(f"{name}({shown})")
+            if not (found := self.call(name, values, keywords)):
+                found = ops.symbol(f"{name}({shown})")
+                self._give_away(name, values, keywords)
             result = merged(where, found, result) if result else found
         self.reach = self.reach if len(callee.items) == 1 else outer
         return result or computed()
+
+    def _give_away(self, callee: str, values: list[Value], keywords: dict[str, Value]) -> None:
+        """Hand over the arguments of an unknown function. The first may say what the others are."""
+        self.records.pin(ops.flat(values).items if callee == "zip" else ())
+        self.hand_over(callee, ops.flat(values[:1]))
+        first = (value.text or "" for value in values[:1])
+        self.hand_over(" ".join((callee, *first)), ops.flat(values[1:]))
+        for keyword, value in keywords.items():
+            self.hand_over(f"{callee} {keyword}", value)
 
     def _enter(
         self, function: ast.FunctionDef, values: list[Value], keywords: dict[str, Value]

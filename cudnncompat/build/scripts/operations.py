@@ -19,6 +19,7 @@ from cudnncompat.build.conditions import (
     and_,
     assuming,
     atom,
+    atoms,
     decided,
     given,
     is_known,
@@ -150,6 +151,16 @@ def has_key(key: str) -> Condition:
         is_cuda = atom("STREQUAL", f"${{{LANGUAGE}}}", "CUDA")
         return is_cuda if language == "CUDA" else not_(is_cuda)
     return atom("STREQUAL", "${key}", key)
+
+
+def is_keyed(item: Item) -> bool:
+    """Whether an item is one of a dictionary."""
+    return any(test.left in ("${key}", f"${{{LANGUAGE}}}") for test in atoms(item.condition))
+
+
+def keys_of(item: Item) -> list[str]:
+    """Return the keys under which an item is in a dictionary, less those that name a compiler."""
+    return [test.right for test in atoms(item.condition) if test.left == "${key}"]
 
 
 def looked_up(table: Value, key: str) -> Value:

@@ -3,10 +3,11 @@
 import ast
 import posixpath
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
-from cudnncompat.build.conditions import ALWAYS, atom, is_known
-from cudnncompat.build.defaults import defaults
+from cudnncompat.build.cmake.generator import LANGUAGE
+from cudnncompat.build.conditions import ALWAYS, assuming, atom, given, is_known
+from cudnncompat.build.defaults import defaults, is_like
 from cudnncompat.build.globs import matching
 from cudnncompat.build.options import quoted
 from cudnncompat.build.records import Records
@@ -30,21 +31,29 @@ _KEYWORDS = {
     "extra_cflags": ("", "cxx"),
     "extra_cuda_cflags": ("", "nvcc"),
 }
+_LINKING = ("libraries", "extra_link_args", "extra_ldflags")
+_PASSED = ("sources", *_KEYWORDS, *_LINKING)
 
 
-def read(project: Project) -> Records:
+def read(project: Project, paths: Sequence[str] = ()) -> Records:
+    """Read some scripts, or all that may compile a source."""
     records = Records()
+    for path in paths or _scripts(project):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(project.data(path))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            records.given_up[Origin(path, 0, 0)] = "it does not parse"
+        else:
+            _Script(project, records, path).read(tree)
+    return records
+
+
+def _scripts(project: Project) -> Iterator[str]:
     for path, kind in project.cached_all(_kind, list(filter(is_python, project.files))).items():
         name = path[len(project.root) :]
         if kind == "builds" or (kind and ("build" in name or "setup" in name)):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse(project.data(path))
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                records.given_up[Origin(path, 0, 0)] = "it does not parse"
-            else:
-                _Script(project, records, path).read(tree)
-    return records
+            yield path
 
 
 def _kind(data: bytes) -> str:
@@ -55,9 +64,35 @@ def _kind(data: bytes) -> str:
 
 
 class _Script(Evaluator):
+    def hand_over(self, owner: str, value: Value) -> None:
+        """Keep options and architectures under the names that CMake has for them."""
+        if is_like(owner, "python", "idle"):
+            return
+        # A table that is looked up by anything but a compiler's name is a set of choices.
+        items = [
+            item
+            for item in under(self.reach, value.items)
+            if all(is_like(key, "python", "tables") for key in ops.keys_of(item))
+        ]
+        variables = self.directory.variables
+        if is_like(owner, "architectures", "environment"):
+            variables.setdefault(defaults()["architectures"]["list"], []).extend(items)
+            return
+        self.directory.options += items
+        self._for_cuda(items, "nvcc" in owner.lower())
+
+    def _for_cuda(self, items: list[Item], is_certain: bool) -> None:
+        """Note the options that the CUDA compiler gets: by their key, or if `is_certain` all."""
+        flags = self.directory.variables.setdefault("NVCC_FLAGS", [])
+        for item in items:
+            where = assuming(item.condition, given({LANGUAGE: "CUDA"}))
+            flags += under(where, [item] * (is_certain or where is not item.condition))
+
     def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value | None:
         owner, _, last = name.rpartition(".")
         first = values[0] if values else ops.NONE
+        if name.startswith("os.") and is_like(first.text or "", "architectures", "environment"):
+            self.hand_over(first.text or "", ops.flat(values[1:]))
         builders = defaults()["python"]["builders"]
         if last in builders and (last != "load" or "cpp_extension" in owner):
             return self._extension(builders[last], values, keywords)
@@ -105,16 +140,19 @@ class _Script(Evaluator):
     def _extension(
         self, libraries: Iterable[str], values: list[Value], keywords: dict[str, Value]
     ) -> Value:
-        given = {**dict(zip(("name", "sources"), values, strict=False)), **keywords}
-        if spread := given.get(""):
-            given = {key: ops.looked_up(spread, key) for key in ("sources", *_KEYWORDS)} | given
+        passed = {**dict(zip(("name", "sources"), values, strict=False)), **keywords}
+        if spread := passed.get(""):
+            passed = {key: ops.looked_up(spread, key) for key in _PASSED} | passed
         target = self.compile(
-            given.get("name", ops.NONE).text or "", given.get("sources", ops.NONE)
+            passed.get("name", ops.NONE).text or "", passed.get("sources", ops.NONE)
         )
-        target.links += map(Item, libraries)
+        linked = ops.flat(passed.get(key, ops.NONE) for key in _LINKING)
+        target.links += (*map(Item, libraries), *under(self.reach, linked.items))
         for keyword, (prefix, key) in _KEYWORDS.items():
-            value = ops.flat([given.get(keyword, ops.NONE)])
+            value = ops.flat([passed.get(keyword, ops.NONE)])
             items = self.paths(value) if prefix == "-I" else value.items
             spelt = (item._replace(text=quoted(prefix + item.text)) for item in items)
             target.flags += under(ops.has_key(key) if key else ALWAYS, spelt)
+        is_on_gpu = any(item.text.endswith(".cu") for item in passed.get("sources", ops.NONE).items)
+        self._for_cuda(target.flags, is_on_gpu)
         return scalar(target.name)

@@ -1,0 +1,98 @@
+"""The fixes for an architecture that a toolkit refuses: drop it, or keep it for the others."""
+
+from collections.abc import Iterable
+
+from cudnncompat.build.cmake.syntax import Command
+from cudnncompat.build.options import architecture_spans
+from cudnncompat.checks._build_requests import BuildFile, Request, takes
+from cudnncompat.edit import Patch, Splice, apply
+from cudnncompat.languages.cmake.variants import TAKE_A_LIST, command_at
+from cudnncompat.packs.version_set import Version
+from cudnncompat.project.paths import is_cmake
+from cudnncompat.rewrite.lists import Lists, Span, without_comments
+from cudnncompat.solver.library import Library
+
+
+class Architectures:
+    """The lists of one file. `requests` are all that it asks for, refused or not."""
+
+    def __init__(self, build: BuildFile, library: Library, requests: list[Request]) -> None:
+        self._build = build
+        self._library = library
+        self._requests = requests
+        self._data = build.file.source.data
+        self._releases = library.releases_in(library.supported)
+        self._options = architecture_spans(without_comments(self._data))
+        separators = b",;" if build.script else b";"
+        self._lists = Lists(self._data, list(self._options), separators)
+
+    def dropped(self, request: Request) -> Patch | None:
+        """Return the fix for one that no supported release takes, if its list has a better one."""
+        found = self._lists.run_at(request.start)
+        if not found or self._is_taken(request.option, self._releases):
+            return None
+        if self._build.is_pinned(request) or not self._has_other(request, found[1], self._releases):
+            return None
+        cut = next((c for c in self._lists.removals(*found) if self._is_harmless(request, c)), None)
+        return cut and Patch(f"remove {request.option}", (cut,), False)
+
+    def variants(self, request: Request, command: Command) -> dict[Version, bytes] | None:
+        """Return a CMake command as each supported release needs it, less what that refuses."""
+        found = self._lists.run_at(request.start)
+        if not found or self._build.is_pinned(request):
+            return None
+        own = [element for element in found[1] if command.start <= element[0] < command.end]
+        if command.name not in TAKE_A_LIST and not _in_argument(command, own[0][0], own[-1][1]):
+            return None
+        variants = {}
+        for release in self._releases:
+            refused = [e for e in own if self._is_unwanted(e, release)]
+            if refused and not self._has_other(request, found[1], [release]):
+                return None
+            # With nothing left of it, a command that only adds to the list is skipped.
+            is_skipped = refused == own and len(own) == 1
+            text = b"" if is_skipped else self._without(command, own, refused)
+            if text is None:
+                return None
+            variants[release] = text
+        return variants
+
+    def _without(self, command: Command, own: list[Span], refused: list[Span]) -> bytes | None:
+        text = self._data[command.start : command.end]
+        run = [(start - command.start, end - command.start) for start, end in own]
+        for at in sorted(map(own.index, refused), reverse=True):
+            if not (cut := next(Lists(text, run, b";").removals(run[at], run), None)):
+                return None
+            text, size = apply(text, [cut]), cut.end - cut.start
+            run[at:] = [(start - size, end - size) for start, end in run[at + 1 :]]
+        return text
+
+    def _is_unwanted(self, element: Span, release: Version) -> bool:
+        is_refused = takes(self._library, self._options[element], release) is False
+        return is_refused and self._build.file.reports("api-architecture", *element)
+
+    def _is_taken(self, option: str, releases: Iterable[Version]) -> bool:
+        return any(takes(self._library, option, release) for release in releases)
+
+    def _has_other(self, request: Request, run: list[Span], releases: list[Version]) -> bool:
+        """Whether one that some of the releases take is in the list wherever this one is."""
+        return any(
+            run[0][0] <= other.start < run[-1][1]
+            and self._is_taken(other.option, releases)
+            and not self._library.space.without(request.versions, other.versions)
+            for other in self._requests
+        )
+
+    def _is_harmless(self, request: Request, cut: Splice) -> bool:
+        """Whether a cut leaves every other argument of a command or call in its place."""
+        if self._build.script:
+            return self._build.script.keeps_its_shape(request.start, cut)
+        if not is_cmake(self._build.file.path):
+            return True
+        # What is in no command is in the head of a `foreach`.
+        command = command_at(self._data, request.start)
+        return not command or command.name in TAKE_A_LIST or _in_argument(command, *cut[:2])
+
+
+def _in_argument(command: Command, start: int, end: int) -> bool:
+    return any(one.start <= start and end <= one.end for one in command.arguments)
