@@ -1,7 +1,7 @@
 """`BuildFile`: what one CMake file, makefile or Python build script asks for, by version."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.build.defaults import is_script
@@ -69,7 +69,7 @@ class BuildFile:
             module = Module(self.file.source) if is_python(self.file.path) else None
         except SourceError:
             return None
-        return module and SetupScript(module, lambda at, name: releases_at(self.file, at, name))
+        return SetupScript(module, partial(releases_at, self.file)) if module else None
 
     def requests(
         self, library: "Library", asked: "Iterable[Asked]", by_default: bool = True

@@ -48,7 +48,8 @@ def version_variables(
     """
     known = library.pack.cmake.variables
     candidates = {v.name: v for v in known if v.part is None and (v.package or v.compiler_id)}
-    tests = "".join(f"if({name} VERSION_LESS 0.1)\nendif()\n" for name in candidates).encode()
+    floor = spell(library.support.versions.floor, 2)
+    tests = "".join(f"if({name} VERSION_LESS {floor})\nendif()\n" for name in candidates).encode()
     data, offsets = project.data(path), sorted(set(offsets))
     edited = tests.join(data[a:b] for a, b in zip([0, *offsets], [*offsets, None], strict=True))
     records = records_for_edits(project.edited({path: project.source(path).encode(edited)}), path)
