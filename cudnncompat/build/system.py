@@ -189,7 +189,7 @@ class BuildSystem:
         if language == "CUDA":
             items += properties.get("NVCC_FLAGS", ())
             for item in properties.get("CUDA_ARCHITECTURES", ()):
-                items += (item._replace(text=f"-arch={name}") for name, _, _ in in_list(item.text))
+                items += (item._replace(text=f"-arch={name}") for name in in_list(item.text))
             has_none = not_(or_(*(item.condition for item in years)))
             years = [*years, *under(has_none, properties.get("CXX_STANDARD", ()))]
         items += (item._replace(text=f"-std=c++{item.text}") for item in years)
