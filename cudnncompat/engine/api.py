@@ -19,11 +19,14 @@ def fix(
     *,
     unsafe: bool = False,
     diff: bool = False,
+    reformat: bool = True,
 ) -> Result:
     """Apply the safe fixes, or all. With `diff`, write nothing and fill in `Result.diff`."""
     from cudnncompat.engine.fix import run_fix
 
-    return run_fix(_targets(paths, options, recover=not diff), unsafe=unsafe, diff=diff)
+    return run_fix(
+        _targets(paths, options, recover=not diff), unsafe=unsafe, diff=diff, reformat=reformat
+    )
 
 
 def _targets(

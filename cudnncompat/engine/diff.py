@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import accumulate
 
 from cudnncompat import edit
@@ -36,6 +37,17 @@ class Rewrite:
         self._history.append(splices)
         self.data = edit.apply(self.data, splices)
         self.fixed += fixed
+
+    def replace(self, data: bytes) -> None:
+        """Take new content, as edits of the lines that differ."""
+        old, new = _lines(self.data), _lines(data)
+        starts = [0, *accumulate(map(len, old))]
+        splices = [
+            edit.Splice(starts[i], starts[i_end], b"".join(new[j:j_end]))
+            for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes()
+            if tag != "equal"
+        ]
+        self.apply(splices, 0)
 
     def _moved(self, offsets: list[int | None]) -> list[int | None]:
         """Where each byte of the original is now, or None if a splice took it."""

@@ -27,6 +27,7 @@ from cudnncompat.project.project import Project
 
 if TYPE_CHECKING:
     from cudnncompat.engine.gate import Gate
+    from cudnncompat.engine.known.changed_since import ChangedSince
 
 MAX_PASSES = 50
 
@@ -37,7 +38,7 @@ class Fixer:
     A later edit may rest on an earlier one in any file: a flag goes once its tests have gone. So
     when a file that was edited turns out to be unfit, the loop starts again without it. With
     `to_write`, a file that could not be written is never edited. A `gate` can withdraw fixes,
-    which also starts the loop again.
+    which also starts the loop again. With `since`, only the findings that a change brought count.
 
     Unsafe fixes wait until no safe one is left, and take up where an earlier plain `fix` stopped.
     So `fix` and then `fix --unsafe` ends as one `fix --unsafe` does.
@@ -51,7 +52,11 @@ class Fixer:
         *,
         to_write: bool = False,
         gate: "Gate | None" = None,
+        since: "ChangedSince | None" = None,
+        reformat: bool = False,
     ) -> None:
+        self._since = since
+        self._reformat = reformat
         self._gate = gate
         self._targets = targets
         self._unsafe = unsafe
@@ -76,7 +81,10 @@ class Fixer:
     def run(self) -> Result:
         while not self._settle() or (self._gate and not self._gate.accepts(self._batches)):
             self._start()
-        checked = [*self._latest.values(), *self._elsewhere]
+        elsewhere = self._elsewhere
+        if self._reformat and self.rewrites:
+            self._format()
+        checked = [*self._latest.values(), *elsewhere]
         result, cwd = gather(self._targets, self._batches, checked), self._targets.cwd
         refusals = [
             FileError(display(path, cwd), None, f"not fixed: {cause}")
@@ -112,9 +120,25 @@ class Fixer:
             only = set(changes) or None
             every_rule = not changes
             if changes:
-                old = {context.project for context, _ in self._batches}
-                self._show_to_rules({project: project.edited(changes) for project in old})
+                self._show_changes(changes)
         return self._refused.keys().isdisjoint(self.rewrites)
+
+    def _format(self) -> None:
+        """Run the project's formatters, and check again the files whose findings may have moved."""
+        from cudnncompat.compilers.formatters import reformatted
+
+        changes = {}
+        for context, files in self._batches:
+            for path in self.rewrites.keys() & files:
+                rewrite = self.rewrites[path]
+                old, strict = rewrite.original.data, not self._unsafe
+                new = reformatted(context.project, path, old, rewrite.data, strict)
+                if new != rewrite.data:
+                    rewrite.replace(new)
+                    changes[path] = rewrite.raw
+        if moved := {path for path in changes if path in self._latest and self._latest[path].found}:
+            self._show_changes(changes)
+            self._check(moved, every_rule=True)
 
     def _check(self, only: set[str] | None, every_rule: bool) -> dict[str, Project]:
         """Run the rules, and return each file that they picked, with its project."""
@@ -138,6 +162,10 @@ class Fixer:
                 checked = self._gate.screened(checked, context.project) if self._gate else checked
                 self._latest[checked.path] = checked
                 projects[checked.path] = context.project
+        if self._since:
+            self._latest |= self._since.without_old(
+                self._batches, map(self._latest.__getitem__, projects)
+            )
         return projects
 
     def _fix(self, projects: dict[str, Project]) -> dict[str, bytes]:
@@ -210,6 +238,10 @@ class Fixer:
                     name = display(other, self._targets.cwd)
                     yield path, f"it is a hard link to {name}, which does not get the same edits"
 
+    def _show_changes(self, changes: Mapping[str, bytes]) -> None:
+        old = {context.project for context, _ in self._batches}
+        self._show_to_rules({project: project.edited(changes) for project in old})
+
     def _show_to_rules(self, projects: Mapping[Project, Project]) -> None:
         self._batches = [
             Batch(
@@ -234,7 +266,13 @@ def _link_id(path: str) -> tuple[int, int] | None:
 
 
 def run_fix(
-    targets: Targets, *, unsafe: bool, diff: bool, progress: Progress | None = None
+    targets: Targets,
+    *,
+    unsafe: bool,
+    diff: bool,
+    reformat: bool = True,
+    since: "ChangedSince | None" = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Fix the targets. Each project is written whole or not at all."""
     gate = None
@@ -242,7 +280,9 @@ def run_fix(
         from cudnncompat.engine.gate import Gate
 
         gate = Gate(targets.cwd, progress)
-    fixer = Fixer(targets, unsafe, progress, to_write=not diff, gate=gate)
+    fixer = Fixer(
+        targets, unsafe, progress, to_write=not diff, gate=gate, since=since, reformat=reformat
+    )
     result = fixer.run()
     rewrites, cwd = dict(sorted(fixer.rewrites.items())), targets.cwd
     if diff:

@@ -44,13 +44,16 @@ class Vendored:
             self._owners |= self._holders(path) if parent(path) == top else set()
         self.folders: dict[str, str] = {}
         for folder, why in sorted(suspects.items()):
-            if not self.has(folder) and self._is_foreign(folder):
+            if self.folders.keys().isdisjoint(self._above(folder)) and self._is_foreign(folder):
                 self.folders[folder] = why
 
     def has(self, path: str) -> bool:
         if not path.startswith(inside(self._top)):
             return any(map(_has_telling_name, display(path, self._top).split("/")[:-1]))
-        return any(folder in self.folders for folder in self._above(path))
+        return any(
+            folder in self.folders if folder in self._sources else _has_telling_name(folder)
+            for folder in self._above(path)
+        )
 
     def count(self, folder: str) -> int:
         """Return the number of source files in a folder."""

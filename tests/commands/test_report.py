@@ -148,7 +148,8 @@ def test_the_checklist_has_what_the_fixes_leave(project):
         "README.md": "Needs cuDNN 7.\n\nOr cuDNN 6.\n",
     }
     text = project.write(files).run("report", "--cudnn", "8", "--format", "markdown").stdout
-    run, readme, comment = text.partition("## Left to do")[2].strip().splitlines()[-3:]
+    run, readme, comment = [line for line in text.splitlines() if line.startswith("- [ ]")]
+    assert text.index("## Left to do") == text.index("\n## ") + 1
     assert readme.startswith("- [ ] `README.md:1`: `cuDNN 7`") and "line 3" in readme
     assert comment.startswith("- [ ] `a.cc:2`: `cuDNN 7`")
     listed = report(project, "--cudnn", "8")["checklist"]

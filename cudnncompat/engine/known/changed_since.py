@@ -1,7 +1,7 @@
 """`--changed-since`: checks the merge base too, and keeps the findings that it did not have."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import takewhile
@@ -60,7 +60,19 @@ class ChangedSince:
                 if context.project.root == root:
                     context.change = base.change(context)
 
-    def subtract(self, result: Result) -> Result:
+    def without_old(
+        self, batches: Sequence[Batch], files: Iterable[FileResult]
+    ) -> dict[str, FileResult]:
+        """Return, by path, the results of a pass of `fix` less the findings that the base had."""
+        files = list(files)
+        found = [finding for checked in files for finding, _ in checked.found]
+        new = set(map(id, self.subtract(Result(found, (), 0, 0, (), (), ()), batches).findings))
+        return {
+            checked.path: checked._replace(found=[f for f in checked.found if id(f[0]) in new])
+            for checked in files
+        }
+
+    def subtract(self, result: Result, edited: Sequence[Batch] = ()) -> Result:
         """The result without the findings, and the broken files, that the base had as well."""
         if not result.findings and not result.errors:
             return result
@@ -70,7 +82,7 @@ class ChangedSince:
             base = BaseRevision(root, commit, comparison.reported)
             read = partial(base.read_settings, self._branch)
             configurations = Configurations(targets.options, targets.cwd, read, self._confine)
-            batches = [batch for batch in targets.batches if batch.context.project.root == root]
+            batches = [b for b in edited or targets.batches if b.context.project.root == root]
             comparison.add(base, batches, configurations)
         return comparison.outcome()
 
