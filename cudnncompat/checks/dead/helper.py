@@ -50,8 +50,9 @@ RULE = Rule(
     helper that is now always true, a flag that has become a constant, and the variables, labels,
     static functions and imports that only the removed code used. A compiler warns of many of them.
 
-    An unused helper and a decided operand are always reported. The rest is found only by the run of
-    'fix' that causes it, as are an emptied function or file, and branches that are now the same.
+    An unused helper and a decided operand are always reported. The rest is found only by the 'fix'
+    that causes it, or by a 'fix --unsafe' that follows. So are an emptied function or file, and
+    branches that are now the same.
 
     Fix: removes each once nothing can use it: no file of the project, no build script, no token
     pasting and no header that is included later. It needs --unsafe, since code outside the project
