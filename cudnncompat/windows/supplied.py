@@ -4,7 +4,6 @@ import re
 
 from cudnncompat.cpp.source_text import is_declared_at, next_byte, with_macros
 from cudnncompat.memo import memoized
-from cudnncompat.project.graph import base_name
 from cudnncompat.project.outline import INCLUDE, outline
 from cudnncompat.project.paths import file_name
 from cudnncompat.project.project import Project
@@ -44,21 +43,19 @@ def files_of(analysis: Analysis, root: str) -> frozenset[str]:
 
 
 @memoized
-def _templates(project: Project) -> dict[str, list[str]]:
-    """Such as `config.h.in`, by the name of the header that is made from them."""
-    found: dict[str, list[str]] = {}
+def _readers(project: Project) -> dict[str, frozenset[str]]:
+    """Return for each template, such as `config.h.in`, the files that lead to its header."""
+    found, graph = {}, project.graph
     for path in project.listing.others:
         if header := _TEMPLATE.fullmatch(file_name(path)):
-            found.setdefault(header[1], []).append(path)
+            includes = graph.includes_by_name.get(header[1].lower(), ())
+            found[path] = graph.reaching(includer for includer, _ in includes)
     return found
 
 
 @memoized
 def _templates_of(analysis: Analysis, root: str) -> set[str]:
-    graph, templates = analysis.index.graph, _templates(analysis.index.project)
-    paths = graph.closure(root) if templates and root in graph.includes else ()
-    names = {base_name(spelling) for path in paths for spelling in graph.spellings[path]}
-    return {path for name in names & templates.keys() for path in templates[name]}
+    return {path for path, readers in _readers(analysis.index.project).items() if root in readers}
 
 
 @memoized

@@ -24,6 +24,7 @@ OLD = {
 }
 FOLDED = '#include "a.h"\nint groups = 32;\n'
 NEW = {"a.h": "#include <cudnn.h>\n", "b.cc": FOLDED, "c.cc": FOLDED}
+HANG_UP = getattr(signal, "SIGHUP", None)
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks and signals")
 
 
@@ -63,7 +64,7 @@ def after_the_header(project):
 
 
 @needs_fork
-@pytest.mark.parametrize("fault", [OSError(28, "No space"), signal.SIGINT, signal.SIGHUP], ids=str)
+@pytest.mark.parametrize("fault", [OSError(28, "No space"), signal.SIGINT, HANG_UP], ids=str)
 def test_a_failure_or_a_signal_at_any_step_leaves_all_old_or_all_new(flagged, fault):
     for step in count():
         if not run_with_fault(FIX, step, fault):

@@ -9,7 +9,7 @@ from cudnncompat.cpp.arguments import Fate, fate_of
 from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.source_text import directive_at, with_macros
+from cudnncompat.cpp.source_text import directive_at, next_byte, with_macros
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.text import find_word
@@ -36,13 +36,14 @@ class WindowsCode:
         """The code and the macro bodies, at their offsets in the file."""
         return with_macros(self.file.tree) if self.is_readable else b""
 
-    def find(self, names: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-        """Each of some names, with its span, wherever it is read as code."""
+    def find(self, names: Iterable[str], then: bytes = b"") -> Iterator[tuple[str, int, int]]:
+        """Yield each of some names with its span, where it is read as code and `then` follows."""
         for name in names:
             if name in self.words:
                 for start in find_word(self.text, name):
-                    if self.is_code(start, start + len(name)):
-                        yield name, start, start + len(name)
+                    end = start + len(name)
+                    if next_byte(self.text, end).startswith(then) and self.is_code(start, end):
+                        yield name, start, end
 
     def is_code(self, start: int, end: int) -> bool:
         """False for a macro's parameter, and for a token that a macro may drop, quote or paste."""

@@ -21,10 +21,11 @@ _OPERATORS = {
 
 def run(file: File) -> Iterator[Problem]:
     code = file.shared(WindowsCode)
-    if (code.analysis.flags.standard(file.path) or 0) >= 20:
+    in_code, in_conditions = list(code.find(_OPERATORS)), list(_in_conditions(code))
+    if not (in_code or in_conditions) or (code.analysis.flags.standard(file.path) or 0) >= 20:
         return
-    in_code = (found for found in code.find(_OPERATORS) if _is_operator(code, *found[:2]))
-    for name, start, end in (*in_code, *_in_conditions(code)):
+    operators = (found for found in in_code if _is_operator(code, *found[:2]))
+    for name, start, end in (*operators, *in_conditions):
         operator = _OPERATORS[name]
         # `not x` becomes `!x`. Beside other punctuation the operator could join a longer one.
         stop = end + (

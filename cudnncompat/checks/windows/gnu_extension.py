@@ -19,7 +19,7 @@ from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import library, table
-from cudnncompat.windows.device import on_device
+from cudnncompat.windows.device import marks_device, on_device
 from cudnncompat.windows.supplied import is_supplied
 
 # The bounds at the end of a statement, if one of them has a lower-case name.
@@ -59,7 +59,9 @@ def _runs_there(code: WindowsCode, offset: int, only: str) -> bool:
         token = code.token(offset)
         places = code.cpp.expansions(token) if token else None
         return bool(places) and all(on_device(code.analysis, loc) for loc in places or ())
-    loc = code.location(offset) if only == "host" else None
+    # Other files need no parse to tell.
+    is_cuda = only == "host" and marks_device(code.analysis, code.words)
+    loc = code.location(offset) if is_cuda else None
     return not (loc and on_device(code.analysis, loc))
 
 

@@ -15,7 +15,6 @@ from cudnncompat.project.paths import is_unit
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
-from cudnncompat.windows.supplied import files_of
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -56,7 +55,11 @@ def _missing(code: WindowsCode) -> Iterator[Problem]:
     for header, row in table("headers")["missing"]["headers"].items():
         names = [name for name in row["names"].split() if name in code.words]
         headers = {header, *row["through"].split()}
-        if not names or not _lacks(analysis, headers, path):
+        if (
+            not names
+            or path not in analysis.index.graph.includes
+            or not _lacks(analysis, headers, path)
+        ):
             continue
         problems = (
             problem
@@ -80,7 +83,7 @@ def _fails(analysis: Analysis, headers: set[str], unit: Compiled) -> bool:
 
 def _lacks(analysis: Analysis, headers: set[str], root: str) -> bool:
     """Whether a file surely reads none of some headers. Another library's header may read any."""
-    found = (_standard_headers(analysis, path) for path in files_of(analysis, root))
+    found = (_standard_headers(analysis, path) for path in analysis.index.graph.walk([root]))
     return all(own is not None and headers.isdisjoint(own) for own in found)
 
 

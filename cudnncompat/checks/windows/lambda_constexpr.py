@@ -26,12 +26,14 @@ _WHY = "MSVC's older lambda parser"
 
 def run(file: File) -> Iterator[Problem]:
     code = file.shared(WindowsCode)
-    if (code.analysis.flags.standard(file.path) or 0) >= 20 or not _LAMBDA.search(code.data):
+    if not _LAMBDA.search(code.data) or (code.analysis.flags.standard(file.path) or 0) >= 20:
         return
     fails = partial(_fails, code.analysis)
-    for pattern in (_LOCAL, _CONST):
-        if pattern.search(code.data):
-            yield from _locals(code, pattern, fails)
+    if "constexpr" in code.words:
+        yield from _locals(code, _LOCAL, fails)
+    # Projects build such a `const` in .cu files, where nvcc rewrites the code for MSVC.
+    if _CONST.search(code.data):
+        yield from _locals(code, _CONST, lambda unit: not unit.is_cuda and fails(unit))
     yield from _from_macros(code, fails)
 
 
@@ -199,8 +201,8 @@ RULE = Rule(
 Without /Zc:lambda, /permissive- or C++20, MSVC uses its older lambda parser. That one wants a local
 constant captured (error C3493), and once captured it may no longer be a constant (errors C2975 and
 C2131). Microsoft documents the first case. Which uses fail in the second is not documented, so it
-is a risk. A `const int` with a literal value counts too, and macros such as `BOOL_SWITCH` often
-declare the constant.
+is a risk. A `const int` with a literal value counts too, outside .cu files. Macros such as
+`BOOL_SWITCH` often declare the constant.
 
 Fix: it makes the constant `static`, which needs no capture.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("constexpr", "static constexpr")),

@@ -13,7 +13,6 @@ from cudnncompat.cpp.overloads import signature
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.source_text import (
     is_declared_at,
-    next_byte,
     word_before,
 )
 from cudnncompat.cpp.type import Type, builtin, of_literal
@@ -51,8 +50,8 @@ def _widen(code: WindowsCode, *longs: Location) -> Patch | None:
 
 def _accessors(code: WindowsCode) -> Iterator[Problem]:
     """`tensor.data_ptr<long>()`: the library has it only for its own element types."""
-    for name, start, end in code.find(sorted(library("accessors"))):
-        method = code.token(start) if next_byte(code.text, end) == b"<" else None
+    for name, start, _ in code.find(sorted(library("accessors")), b"<"):
+        method = code.token(start)
         call = method.call if method and method.is_member else None
         given = method.parent.arguments if call and method and method.parent else []
         if not call or not given or not (element := given[0].field("type")):
@@ -160,8 +159,8 @@ def _shapes(code: WindowsCode) -> Iterator[Problem]:
     """A vector or an array of `long`, given as a tensor's shape."""
     if not any(f"{space}::".encode() in code.data for space in library("tensor-namespaces")):
         return
-    for _, start, end in code.find(sorted(library("take-shapes"))):
-        callee = code.location(start) if next_byte(code.text, end) == b"(" else None
+    for _, start, _ in code.find(sorted(library("take-shapes")), b"("):
+        callee = code.location(start)
         for shape in callee.call.arguments if callee and callee.call else ():
             found = shape.local(shape.text) if shape.kind == "identifier" else []
             if len(found) == 1 and (element := _long_element(code, found[0])):

@@ -25,9 +25,9 @@ def run(file: File) -> Iterator[Problem]:
     yield from _headers(code)
     posix = table("posix")
     for kind in ("type", "function"):
-        for name, start, end in code.find(posix[kind + "s"]):
+        for name, start, end in code.find(posix[kind + "s"], b"(" if kind == "function" else b""):
             is_call = next_byte(code.text, end) == b"("
-            if is_member(code.text, start) or (kind == "function" and not is_call):
+            if is_member(code.text, start):
                 continue
             if is_declared_at(code.text, start, end) and not (kind == "type" and is_call):
                 continue
