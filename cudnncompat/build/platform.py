@@ -16,6 +16,7 @@ from cudnncompat.build.conditions import (
     compare,
     given,
     implied,
+    is_known,
     not_,
     or_,
     symbol_name,
@@ -26,7 +27,7 @@ from cudnncompat.build.system import BuildSystem, Compilation
 from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
 from cudnncompat.project.discovery import folders_above
-from cudnncompat.project.paths import inside, parent
+from cudnncompat.project.paths import inside, is_unit, parent
 
 _MAX_TESTS = 6
 _Tests = set[tuple[str, str, str]]
@@ -175,7 +176,27 @@ class Platform:
 
     @cached_property
     def _added(self) -> set[str]:
-        return {_path(call, 0) for call in self.system.calls("add_subdirectory") if call.arguments}
+        """The folders that the build enters, also by `include` or by another project's command."""
+        return {
+            _path(call, at).removesuffix("/CMakeLists.txt")
+            for call in self.system.records.calls
+            if call.name == "include" or call.name.endswith(("subdirectory", "_directory"))
+            for at in range(len(call.arguments[:2]))
+        }
+
+    def may_include_unseen(self, header: str) -> bool:
+        """Whether a target lists a header beside sources that the checkout lacks."""
+        targets = {way.target for way in self.system.compilations(header, guesses=False)}
+        return not self._partial_targets.isdisjoint(targets)
+
+    @cached_property
+    def _partial_targets(self) -> set[Target]:
+        present = set(self.system.sources)
+        return {
+            target
+            for (path, _, _), target, _ in self.system.records.uses
+            if target and is_unit(path) and is_known(path) and path not in present
+        }
 
     @cached_property
     def _on_request(self) -> set[str]:
@@ -185,6 +206,13 @@ class Platform:
             for call in self.system.calls("add_subdirectory", "add_executable")
             if any(item.text == "EXCLUDE_FROM_ALL" for item in call.arguments[1:])
         }
+
+    @cached_property
+    def _turned_on_unseen(self) -> tuple[str, ...]:
+        """The names given with ON to a wrapper of `option`, which may put a prefix before them."""
+        calls = (call for call in self.system.records.calls if call.name.endswith("_option"))
+        words = ([item.text for item in call.arguments] for call in calls)
+        return tuple(given[0] for given in words if "ON" in given[1:] and given[0])
 
     @memoized
     def _by_default(self, test: Atom) -> bool | None:
@@ -200,6 +228,8 @@ class Platform:
         if option := self.system.records.options.get(name):
             values = (item.text for item in option.items if self.may_hold(item.condition))
             return False if all(compare("TRUE", text) is False for text in values) else None
+        if name.endswith(self._turned_on_unseen):
+            return None
         # A package, a compiler's feature, or a switch that the user would have to set.
         return False if name and (self.system.name != "python" or "ENV:" in name) else None
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from cudnncompat.build.published import why_published
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.source_text import body_start, directive_at, spelling_of, with_macros
 from cudnncompat.memo import memoized
@@ -115,7 +116,10 @@ class Compilations:
 
     @memoized
     def _roots(self, path: str, certain: bool) -> list[tuple[str, ReachingBuilds]]:
-        """Units; or where no unit includes the file at all, the headers that nothing includes."""
+        """Return the units above a file, and the headers that only the project's users include.
+
+        Such a header counts if it is published, or if no unit reads the file at all.
+        """
         sources, compilers = self._analysis.sources, self._analysis.compilers
         least = Built.YES if certain else Built.IN_DOUBT
         includers = self._graph.includers
@@ -130,7 +134,9 @@ class Compilations:
             status = sources.status(current)
             if status < least and not (is_part and status and is_unit(current)):
                 continue
-            if not is_part and (is_unit(current) or not has_units):
+            if not is_part and (
+                is_unit(current) or not has_units or why_published(self._project, current)
+            ):
                 cuda = extension(current) in (".cu", ".cuh")
                 passes = compilers.cuda if cuda else compilers.plain
                 if extension(current) != ".hip" and reach.builds & passes:

@@ -94,7 +94,9 @@ class WindowsSources:
     def _is_stray(self, header: str) -> bool:
         """Whether a header that nothing includes lies among sources, and so is no public one."""
         is_public = "include" in self._words(header) or parent(header) == self._project.root
-        return not is_public and parent(header) in self._source_folders
+        if is_public or parent(header) not in self._source_folders:
+            return False
+        return not self._on("cmake").may_include_unseen(header)
 
     @cached_property
     def _source_folders(self) -> set[str]:

@@ -37,6 +37,10 @@ BUILDS = {
     "an option that is off": (added("WITH_MPI"), DOUBT),
     "a back end for another system": (added('BACKEND STREQUAL "METAL"'), DOUBT),
     "the CUDA option": (added("WITH_CUDA"), YES),
+    "an option that another project's command turns on": (
+        cmake("kit_option(PART x ON)\nif(DEMO_PART)\nadd_library(b b.cc)\nendif()"),
+        YES,
+    ),
     "not listed": (cmake(""), DOUBT),
     "only on request": (cmake("add_executable(b EXCLUDE_FROM_ALL b.cc)"), DOUBT),
     "removed from a glob": (
@@ -94,6 +98,32 @@ def test_a_path(project, path, expected):
 )
 def test_a_header_is_built_where_it_is_included(project, test, expected):
     assert status(project, {"a.cc": f'#if {test}\n#include "b.h"\n#endif\n'}, "b.h") == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("include(part/CMakeLists.txt)", YES),
+        ("optional_directory(WITH_PART part)", YES),
+        ("include_directories(part)", DOUBT),
+    ],
+)
+def test_other_ways_into_a_folder(project, command, expected):
+    inner = {"part/CMakeLists.txt": "add_library(b ${CMAKE_CURRENT_LIST_DIR}/b.cc)\n"}
+    assert status(project, cmake(command) | inner, "part/b.cc") == expected
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("include", YES), ("demos", DOUBT)])
+def test_a_public_header_that_only_optional_tests_include(project, folder, expected):
+    tests = cmake("option(TESTS x OFF)\nif(TESTS)\nadd_library(t t.cc)\nendif()")
+    readers = {"t.cc": '#include "b.h"\n', f"{folder}/all.h": '#include "b.h"\n'}
+    assert status(project, tests | readers, "detail/b.h") == expected
+
+
+@pytest.mark.parametrize(("source", "expected"), [("src/absent.cc", YES), ("src/c.cc", DOUBT)])
+def test_a_listed_header_that_nothing_here_includes(project, source, expected):
+    files = cmake(f"add_library(b {source} src/b.h)") | {"src/c.cc": ""}
+    assert status(project, files, "src/b.h") == expected
 
 
 @pytest.mark.parametrize(("compiler", "expected"), [("cl.exe", DOUBT), ("g++", YES)])
