@@ -8,6 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from cudnncompat.cli import cli
+from cudnncompat.compilers.toolchains import store
+from tests.support.downloads import MAY_DOWNLOAD
 
 
 class Workspace:
@@ -47,6 +49,8 @@ class Workspace:
 @pytest.fixture(autouse=True, scope="session")
 def _cache_out_of_the_home_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        if MAY_DOWNLOAD:
+            patch.setenv(store.VARIABLE, str(store.folder()))
         patch.setenv("CUDNNCOMPAT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
 

@@ -4,7 +4,9 @@ import os
 
 import pytest
 
+MAY_DOWNLOAD = os.environ.get("CUDNNCOMPAT_TEST_DOWNLOADS") == "1"
+
 
 def skip_without_downloads():
-    if os.environ.get("CUDNNCOMPAT_TEST_DOWNLOADS") != "1":
+    if not MAY_DOWNLOAD:
         pytest.skip("downloads compilers; set CUDNNCOMPAT_TEST_DOWNLOADS=1")
