@@ -152,7 +152,8 @@ class Text:
                 start, end = self._run(args, before, after)
                 inside = (a for a, _ in self.comments if start <= a < end)
                 lost = [at for at in inside if self._goes(at, args, kept)]
-                if after < len(args) and end < (following := args[after].start):
+                if after < len(args) and args[after - 1].end < end < args[after].start:
+                    following = args[after].start
                     splices += self._operator(end, following)
                     splices += self._hoisted(test, end, following) if before < 0 else ()
                 splices.append(self.replace(start, end, lost=lost))
