@@ -106,7 +106,7 @@ def _tables(tree: Tree) -> Iterator[tuple[Pack, list[Entry]]]:
             found += map(placed, windows_floors(tree, pack))
         macros = list(facts.macro_entries(tree, pack))
         compiler = list(facts.compiler_entries(tree, pack))
-        used = tests or compiler or (pack.api_table and tree.including(pack))
+        used = tests or compiler or ((pack.api_table or pack.api_changes) and tree.including(pack))
         # The toolkit's floor sets that of its own libraries.
         is_implied = pack.follows and pack.sequential
         if not (found or macros or support.stated or support.required or (used and not is_implied)):
