@@ -140,5 +140,5 @@ def test_the_action_passes_its_inputs_as_text(project):
 
 
 def test_the_workflow_in_the_manual_is_the_linted_one():
-    page = (ROOT / "docs/pull-requests.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
     assert (ROOT / "docs/workflows/review.yml").read_text() in page
