@@ -1,13 +1,19 @@
-"""Finds the rules: `checks/dead/branch.py` holds `dead-branch`. Only those in use are imported."""
+"""Finds the rules: `checks/dead/branch.py` holds `dead-branch`.
+
+A rule's file is imported only once it has a file to check, or for a field that `headings` cannot
+read from its text.
+"""
 
 import os
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
+from typing import Any
 
+from cudnncompat.checks import headings
 from cudnncompat.checks.rule import Context, Rule
 from cudnncompat.errors import UsageError, unknown
-from cudnncompat.languages.language import language_of
+from cudnncompat.languages.language import Language, language_of
 
 
 @cache
@@ -34,7 +40,7 @@ def groups() -> tuple[str, ...]:
 def get(name: str) -> Rule:
     if name not in names():
         raise UsageError(unknown("rule", name, names()))
-    module = import_module(f"cudnncompat.checks.{name.replace('-', '.', 1).replace('-', '_')}")
+    module = import_module(f"cudnncompat.checks.{_module(name)}")
     rule = getattr(module, "RULE", None)
     if not isinstance(rule, Rule) or rule.name != name:
         raise UsageError(
@@ -42,6 +48,17 @@ def get(name: str) -> Rule:
             "If the file is a helper, start its name with '_'."
         )
     return rule
+
+
+@cache
+def field(name: str, key: str) -> Any:
+    """Return one of a rule's optional fields, if possible without importing the rule."""
+    value = headings.stated(_module(name), key, Rule._field_defaults[key])
+    return getattr(get(name), key) if value is headings.UNREAD else value
+
+
+def _module(name: str) -> str:
+    return name.replace("-", ".", 1).replace("-", "_")
 
 
 def compiling() -> tuple[str, ...]:
@@ -70,18 +87,24 @@ def selected(
     def is_on(name: str) -> bool:
         if name in unwanted or name in wanted:
             return name not in unwanted
-        if group_of(name) not in wanted or group_of(name) in unwanted or get(name).opt_in:
+        if group_of(name) not in wanted or group_of(name) in unwanted or field(name, "opt_in"):
             return False
-        return select is not None or get(name).needs in (None, *libraries)
+        return select is not None or field(name, "needs") in (None, *libraries)
 
     return tuple(filter(is_on, names()))
 
 
 def prepare(context: Context, paths: Sequence[str], rules: Sequence[str]) -> None:
     """Run the `prepare` step of each rule. One that several rules share runs once."""
-    for step, rule in {rule.prepare: rule for rule in map(get, rules)}.items():
+    for step, name in {field(name, "prepare"): name for name in rules}.items():
         if step:
-            step(context, [path for path in paths if language_of(path) in rule.languages])
+            step(context, [path for path in paths if language_of(path) in field(name, "languages")])
+
+
+def takes_all(rules: Sequence[str], language: Language) -> bool:
+    """Whether one of some rules runs on every file of a language."""
+    readers = (name for name in rules if language in field(name, "languages"))
+    return not all(field(name, "words") or field(name, "files") for name in readers)
 
 
 def pick(context: Context, paths: Sequence[str], rules: Sequence[str]) -> dict[str, list[Rule]]:
@@ -89,12 +112,15 @@ def pick(context: Context, paths: Sequence[str], rules: Sequence[str]) -> dict[s
     languages = {path: language_of(path) for path in paths}
     picked: dict[str, list[Rule]] = {path: [] for path in paths}
     answers: dict[object, list[str]] = {}
-    for rule in map(get, rules):
-        key = rule.files, rule.languages
-        if key not in answers:
-            read = [path for path in paths if languages[path] in rule.languages]
-            answers[key] = list(rule.files(context, read)) if rule.files and read else read
-        for path in answers[key]:
-            if context.is_on(rule.name, path):
-                picked[path].append(rule)
+    for name in rules:
+        read = [path for path in paths if languages[path] in field(name, "languages")]
+        if words := field(name, "words"):
+            read = [path for path in read if not context.project.words(path).isdisjoint(words)]
+        if read and (files := field(name, "files")):
+            if (key := (files, *read)) not in answers:
+                answers[key] = list(files(context, read))
+            read = answers[key]
+        for path in read:
+            if context.is_on(name, path):
+                picked[path].append(get(name))
     return picked

@@ -196,6 +196,9 @@ class Rule(NamedTuple):
     # A library. Unless it is selected, the rule is on only when that library's versions are stated.
     needs: str | None = None
     # For speed: given a few paths at a time, keeps those in which `run` could find something.
+    # If it is in a helper module, as `_policy.files` is, the rule is imported once it keeps one.
     files: Callable[[Context, Sequence[str]], Iterable[str]] | None = None
     # Work on the whole project, done once with all the paths, before any worker starts.
     prepare: Callable[[Context, Sequence[str]], None] | None = None
+    # The simplest filter: the rule is imported and run only for a file with one of these words.
+    words: tuple[str, ...] = ()

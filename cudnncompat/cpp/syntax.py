@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_lowercase, whitespace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,7 @@ from cudnncompat.text import find_word, spaced
 if TYPE_CHECKING:
     from tree_sitter import Node as Node
     from tree_sitter import Parser
+    from tree_sitter import Tree as ParseTree
 else:
     # For annotations, so that naming the class does not import the parser.
     Node = object
@@ -59,7 +60,14 @@ class Syntax(NamedTuple):
 def parse(code: bytes, macros: MacroIndex) -> Syntax:
     """Parse what `flatten` or `macro_body` gave, or a slice of it."""
     code = _without_macros(code, macros)
-    return Syntax(code, parser().parse(code).root_node)
+    # The nodes of a copy are not equal to those of the same text in another place.
+    return Syntax(code, _parsed(code).copy().root_node)
+
+
+@lru_cache(maxsize=2048)
+def _parsed(code: bytes) -> "ParseTree":
+    """Each pass of a fix, and each index of names, asks for much the same statements."""
+    return parser().parse(code)
 
 
 @cache

@@ -10,6 +10,7 @@ from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.edit import Patch
 from cudnncompat.engine import earlier, judge
+from cudnncompat.engine.affected import is_empty, unaffected
 from cudnncompat.engine.choose import choose
 from cudnncompat.engine.diff import Rewrite
 from cudnncompat.engine.journal import Change
@@ -73,6 +74,9 @@ class Fixer:
         self.rewrites: dict[str, Rewrite] = {}
         self._elsewhere: list[FileResult] = []
         self._takes_unsafe = False
+        # The batches that every rule last saw in full, and the files that have changed since.
+        self._seen: list[Batch] = []
+        self._changed: set[str] = set()
         if self._gate:
             self._gate.restart(self._batches)
         if self._unsafe:
@@ -106,7 +110,7 @@ class Fixer:
         """
         only: set[str] | None = None
         on = {name for context, _ in self._batches for name in context.rules}
-        every_rule = all(registry.get(name).fix == "safe" for name in on)
+        every_rule = all(registry.field(name, "fix") == "safe" for name in on)
         while self._refused.keys().isdisjoint(self.rewrites):
             projects = self._check(only, every_rule)
             changes, is_last = self._fix(projects), only is None and every_rule
@@ -145,17 +149,22 @@ class Fixer:
         projects: dict[str, Project] = {}
         safeties = ("safe", "unsafe") if self._takes_unsafe else ("safe",)
         self._elsewhere, late = [], registry.compiling()
+        is_full = only is None and every_rule
+        known = self._still_clean() if is_full else set()
+        if is_full:
+            self._seen, self._changed = self._batches, set()
         for context, files in self._batches:
             todo = [path for path in files if only is None or path in only]
-            for path in todo:
+            for path in set(todo) - known:
                 self._latest.pop(path, None)
             rules = [
                 name
                 for name in context.rules
-                if every_rule or (name not in late and registry.get(name).fix in safeties)
+                if every_rule or (name not in late and registry.field(name, "fix") in safeties)
             ]
             context.progress = self._progress
-            for checked in check_batch(context, todo, self._targets.cwd, rules) if todo else []:
+            results = check_batch(context, todo, self._targets.cwd, rules, known) if todo else []
+            for checked in results:
                 if checked.elsewhere:
                     self._elsewhere.append(checked)
                     continue
@@ -167,6 +176,13 @@ class Fixer:
                 self._batches, map(self._latest.__getitem__, projects)
             )
         return projects
+
+    def _still_clean(self) -> set[str]:
+        """Return the files on which no rule had anything to say, and that no edit has affected."""
+        found = set()
+        for (old, files), (new, _) in zip(self._seen, self._batches, strict=False):
+            found |= unaffected(old.project, new.project, self._changed, files)
+        return {path for path in found if path not in self._latest or is_empty(self._latest[path])}
 
     def _fix(self, projects: dict[str, Project]) -> dict[str, bytes]:
         """Apply the patches of some checked files, and return the new contents."""
@@ -239,6 +255,7 @@ class Fixer:
                     yield path, f"it is a hard link to {name}, which does not get the same edits"
 
     def _show_changes(self, changes: Mapping[str, bytes]) -> None:
+        self._changed.update(changes)
         old = {context.project for context, _ in self._batches}
         self._show_to_rules({project: project.edited(changes) for project in old})
 

@@ -201,7 +201,7 @@ def _project_around(folder: str) -> str | None:
 
 def _languages(rules: Iterable[str]) -> set[Language]:
     """C++ and Python files are always counted; any other kind only if a rule reads it."""
-    return {CPP, PYTHON}.union(*(registry.get(name).languages for name in rules))
+    return {CPP, PYTHON}.union(*(registry.field(name, "languages") for name in rules))
 
 
 def rules_of(settings: Settings) -> tuple[str, ...]:

@@ -47,7 +47,6 @@ class IncludeGraph:
         commands: Sequence[Command],
         submodules: Sequence[str],
     ) -> None:
-        self._outlines = outlines
         self._include_dirs = include_dirs
         self._build_dirs = list(
             dict.fromkeys(d for command in commands for d in command.include_dirs)

@@ -16,7 +16,14 @@ from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.discovery import Listing
 from cudnncompat.project.graph import IncludeGraph
 from cudnncompat.project.macro_index import MacroIndex
-from cudnncompat.project.outline import CONDITION, NAME, outline, template_outline
+from cudnncompat.project.outline import (
+    CONDITION,
+    DEFINITION,
+    INCLUDE,
+    NAME,
+    outline,
+    template_outline,
+)
 from cudnncompat.project.paths import absolute, inside, is_build_file, is_cpp, is_template
 from cudnncompat.source import Source, data_of, read_bytes
 from cudnncompat.text import words_in
@@ -67,6 +74,7 @@ class Project:
         self._words: dict[str, set[str]] = {}
         self._results: dict[Reader, dict[str, str]] = {}
         self._naming: dict[str, frozenset[str]] = {}
+        self._tested: dict[str, list[str]] = {}
         self._sources: dict[str, Source] = {}
         self._trees: dict[str, Tree | SourceError] = {}
 
@@ -92,6 +100,14 @@ class Project:
         other.original = self.original
         other._results = {reader: unchanged(known) for reader, known in self._results.items()}
         other._sources, other._trees = unchanged(self._sources), unchanged(self._trees)
+        other._tested = unchanged(self._tested)
+        if "_indexed" in vars(self):
+            outlines, graph = self._indexed
+            new = {path: other.cached(outline, path) for path in changes if path in outlines}
+            if all(INCLUDE.findall(text) == graph.spellings[path] for path, text in new.items()):
+                other._indexed = outlines | new, graph
+                if "macros" in vars(self) and all(_same_macros(outlines[p], new[p]) for p in new):
+                    other.macros = self.macros
         return other
 
     def raw(self, path: str) -> bytes:
@@ -242,11 +258,19 @@ class Project:
 
     def tested(self, path: str) -> list[str]:
         """The words of a file's conditions."""
-        return NAME.findall("".join(CONDITION.findall(self.outlines.get(path, ""))))
+        if path not in self._tested:
+            conditions = CONDITION.findall(self.outlines.get(path, ""))
+            self._tested[path] = NAME.findall("".join(conditions))
+        return self._tested[path]
 
     def testing(self, names: frozenset[str], paths: Iterable[str]) -> list[str]:
         """Those of `paths` with a condition that may mention one of `names`."""
         return [p for p in paths if p in self.outlines and not names.isdisjoint(self.tested(p))]
+
+
+def _same_macros(one: str, other: str) -> bool:
+    """Whether two outlines are the same to the index of macros."""
+    return "pop_macro" not in one + other and DEFINITION.findall(one) == DEFINITION.findall(other)
 
 
 def _kind(reader: Reader) -> str:

@@ -70,12 +70,15 @@ class VersionHeader:
             if found and (spelling[0] == '"' or name not in self._spelled):
                 verdict = all(map(self.is_vendored, found))
             else:
-                folders = ("include", *self.family.folders)
-                tails = tuple(f"{folder}/{spelt}" for folder in folders for spelt in self._spelled)
-                verdict = name in self._spelled or name.endswith(tails)
+                verdict = name in self._spelled or name.endswith(self._tails)
                 verdict = verdict and not any(map(self._shadows, found))
             self._verdicts[includer, spelling] = verdict
         return self._verdicts[includer, spelling]
+
+    @cached_property
+    def _tails(self) -> tuple[str, ...]:
+        folders = ("include", *self.family.folders)
+        return tuple(f"{folder}/{spelt}" for folder in folders for spelt in self._spelled)
 
     def _shadows(self, path: str) -> bool:
         """Whether a namesake may be read in the header's place, and does not lead on to it."""

@@ -11,6 +11,7 @@ from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call
 from cudnncompat.errors import SourceError
 from cudnncompat.languages.cmake.guards import guards_of, proviso_name
+from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack, matches
 from cudnncompat.packs.version_set import Version, padded, parse_version
 from cudnncompat.preprocessor.macros import Definition
@@ -45,7 +46,7 @@ class Floor(NamedTuple):
 
 def guarded_floors(tree: Tree) -> list[Floor]:
     """Return the floor of each guard in a tree's sources and CMake files."""
-    return list(map(placed, (*_source_floors(tree, _enablers(tree)), *_cmake_floors(tree))))
+    return list(map(placed, (*_source_floors(tree), *_cmake_floors(tree))))
 
 
 def placed(floor: Floor) -> Floor:
@@ -59,6 +60,7 @@ def depends_on(names: Iterable[str]) -> str:
     return listed and f"it depends on {listed}"
 
 
+@memoized
 def _enablers(tree: Tree) -> set[str]:
     """The macros under which a guard still holds for every build that has the library."""
     found = {flag.name for pack in tree.packs for flag in tree.flags(pack)}
@@ -70,8 +72,8 @@ def _enablers(tree: Tree) -> set[str]:
     return found | {n for n in tested if matches(n, (*patterns, "__*CC__"))}
 
 
-def _source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
-    """A guard is in doubt if it depends on anything but a version and `flags`."""
+def _source_floors(survey: Tree) -> Iterator[Floor]:
+    """A guard is in doubt if it depends on anything but a version and the `_enablers`."""
     versioned = survey.model.versioned
     wrappers = _wrappers(survey)
     callers = [name.encode() for name in (*_ASSERTS, *wrappers)]
@@ -87,7 +89,7 @@ def _source_floors(survey: Tree, flags: set[str]) -> Iterator[Floor]:
         ):
             for stop in build_stops(file_model.tree, versioned, wrappers):
                 with suppress(SourceError):
-                    yield from _floors(survey, file_model, stop, flags)
+                    yield from _floors(survey, file_model, stop)
 
 
 def _not_always_read(tree: Tree, pack: Pack, path: str, flags: set[str]) -> str:
@@ -122,7 +124,7 @@ def _wrappers(survey: Survey) -> dict[str, Definition]:
     return found
 
 
-def _floors(survey: Tree, file_model: FileModel, stop: Stop, flags: set[str]) -> Iterator[Floor]:
+def _floors(survey: Tree, file_model: FileModel, stop: Stop) -> Iterator[Floor]:
     model, space = survey.model, survey.model.space
     if not all(name in model.versioned or name == "false" for name in filter(is_name, stop.test)):
         return
@@ -137,6 +139,7 @@ def _floors(survey: Tree, file_model: FileModel, stop: Stop, flags: set[str]) ->
         builds = space.and_(
             builds, space.without(file_model.real(header, 0), model.foreign(header))
         )
+    flags = _enablers(survey) if headers else set()
     others = sorted(filter(is_name, names - model.versioned - flags - {"defined", "false"}))
     for library in dict.fromkeys(header.library for header in headers):
         # The first releases may lack the macro that a guard tests.

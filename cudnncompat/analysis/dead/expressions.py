@@ -52,10 +52,11 @@ class Test(NamedTuple):
     links: tuple[Link, ...] = ()
 
     def leaves(self) -> Iterator["Test"]:
-        if self.op == LEAF:
-            yield self
-        for operand in self.args:
-            yield from operand.leaves()
+        pending = [self]
+        while pending:
+            if (test := pending.pop()).op == LEAF:
+                yield test
+            pending += reversed(test.args)
 
     def all_subjects(self) -> tuple[Subject, ...]:
         return tuple(dict.fromkeys(subject for leaf in self.leaves() for subject in leaf.subjects))
@@ -130,7 +131,8 @@ class Decision:
         return ""
 
     def _value(self, test: Test, given: Formula) -> bool | None:
-        return self._settled(holds(self.space, test), given) if test.all_subjects() else None
+        is_versioned = any(leaf.subjects for leaf in test.leaves())
+        return self._settled(holds(self.space, test), given) if is_versioned else None
 
     def _settled(self, formula: Formula, given: Formula) -> bool | None:
         """The value in the supported builds that get this far, if that is the policy's doing."""

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cudnncompat.build.published import why_published
-from cudnncompat.checks.dead._directives import model_of, policy_model
+from cudnncompat.checks.dead._policy import model_of, policy_model
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.packs.getters import STRING, Getter, getters
@@ -79,6 +78,8 @@ def text_of(file: File) -> "Text":
 
 def _may_be_c(file: File) -> bool:
     """Whether a C compiler may read a file. Before C23 it has no `true` without a header."""
+    from cudnncompat.build.published import why_published
+
     if extension(file.path) not in (".c", ".h", ".inc"):
         return False
     if file.path.endswith(".c"):

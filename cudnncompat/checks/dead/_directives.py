@@ -8,13 +8,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.verdicts import Decider, Verdict
-from cudnncompat.checks.rule import Context, File, Place
+from cudnncompat.checks.dead._policy import model_of
+from cudnncompat.checks.dead._policy import policy_model as policy_model
+from cudnncompat.checks.rule import File, Place
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.packs.version_set import spell
 from cudnncompat.preprocessor.tree import Arm, Chain, depends_on_charset
 from cudnncompat.reach.atoms import TOO_MUCH_WORK
-from cudnncompat.reach.file_model import FileModel
-from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.rewrite.directives import Plan, Trim, add_emptied, rewrite_chain
 from cudnncompat.solver.library import Library
 
@@ -26,23 +26,6 @@ class DecidedBranch(NamedTuple):
 
     verdict: Verdict
     patch: Patch | None
-
-
-def policy_model(context: Context) -> ProjectModel:
-    """For `context.shared`: the model of the libraries that have a policy."""
-    return ProjectModel(context.project, context.settings, context.settings.policy.values())
-
-
-def model_of(file: File) -> FileModel:
-    """The model of the file being checked. Get it through `file.shared`."""
-    return FileModel(file.context.shared(policy_model), file.path, file.tree)
-
-
-def files(context: Context, paths: Sequence[str]) -> list[str]:
-    """The files that have a version test."""
-    if not context.settings.policy:
-        return []
-    return context.project.testing(context.shared(policy_model).versioned, paths)
 
 
 def decided(file: File) -> list[DecidedBranch]:

@@ -11,8 +11,8 @@ from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision,
 from cudnncompat.analysis.dead.getters import GetterModel
 from cudnncompat.analysis.guards.stops import guard_arms
 from cudnncompat.checks.dead import _cpp
-from cudnncompat.checks.dead._directives import model_of, policy_model
 from cudnncompat.checks.dead._helper_unused import SYSTEM_SWITCHES
+from cudnncompat.checks.dead._policy import model_of, policy_model
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError

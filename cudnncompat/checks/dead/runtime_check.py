@@ -5,7 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cudnncompat.checks import _kernels
-from cudnncompat.checks.dead import branch, operand
 from cudnncompat.checks.dead._front_ends import FRONT_ENDS
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
 from cudnncompat.edit import Patch
@@ -28,6 +27,8 @@ def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
 
 
 def _run(file: File) -> Iterator[Problem]:
+    from cudnncompat.checks.dead import branch, operand
+
     if list(FRONT_ENDS[language_of(file.path)].files(file.context, [file.path])):
         yield from file.shared(problems)
     yield from _kernels.problems(file, (branch.RULE, operand.RULE))

@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from cudnncompat.analysis.dead.verdicts import Decider
-from cudnncompat.checks.dead._directives import policy_model
+from cudnncompat.checks.dead._policy import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.resolver import Visible
@@ -79,6 +78,8 @@ def is_dead(context: Context, path: str, offset: int) -> bool:
 
 @memoized
 def _dead_arms(context: Context, path: str) -> set[Arm]:
+    from cudnncompat.analysis.dead.verdicts import Decider
+
     model = FileModel(context.shared(policy_model), path, context.project.tree(path))
     dead: set[Arm] = set()
     with suppress(SourceError):

@@ -98,7 +98,7 @@ class Trials:
 
         def pick(rules: Sequence[str]) -> list[str]:
             named = [rule for rule in rules if rule.startswith(group)]
-            return [rule for rule in named if unsafe or registry.get(rule).fix == "safe"]
+            return [rule for rule in named if unsafe or registry.field(rule, "fix") == "safe"]
 
         targets = self._variant(changes, pick)
         fixer = Fixer(targets, unsafe=unsafe)

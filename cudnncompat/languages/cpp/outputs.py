@@ -159,7 +159,8 @@ def _after(call: Location) -> Span:
         return 0, 0
     if parent.kind not in ("expression_statement", "declaration", "if_statement"):
         return 0, 0
-    labels = (label.start for label in block.walk() if label.kind == "labeled_statement")
+    nodes = block.walk() if ":" in block.text.replace("::", "") else ()
+    labels = (label.start for label in nodes if label.kind == "labeled_statement")
     return call.end, min((at for at in labels if at > call.end), default=block.end)
 
 
