@@ -324,6 +324,8 @@ class TypeReader:
         arguments = tuple(map(self.written, parts[-1][1]))
         if len(names) > 1 and (owner := self.scope(parts[:-1], loc)):
             return self._member(owner, names[-1], kind, arguments)
+        if len(names) == 1 and self.lookup.may_be_outer(names[0], loc):
+            return None
         found, path = self.lookup.meaning(names, loc)
         known = self._outside("::".join(path))
         if not found or (known and all(map(_is_conditional, found))):

@@ -210,6 +210,9 @@ class CppFile:
             return _declared([own], ())
         if len(parts) == 1 and not name.is_member and not is_qualifier(name):
             inner = [d for d in name.local(parts[0][0]) if d.kind != "import"]
+            is_partial = inner and name.may_lack_local(parts[0][0])
+            if is_partial and self._reader(name).lookup.may_be_outer(parts[0][0], name):
+                return UNKNOWN
             if inner and not name.classes_inside(inner[0]):
                 return _declared(inner, ())
         meaning = _meaning(self._reader(name), name)

@@ -130,6 +130,14 @@ class Resolver:
                 visible += [Visible(entry, via, reach) for entry in run if entry.position < limit]
         return LookupResult((), visible, best, sure)
 
+    def may_be_outer(self, name: str, loc: Location) -> bool:
+        """Whether a name is a local in some builds, and a global or a member in others."""
+        if not loc.local(name) or not loc.may_lack_local(name):
+            return False
+        found, owners = loc.local(name), self.context(loc).classes
+        members = (member for owner in owners for member in self.members(owner, name)[0])
+        return bool(self.unit.declarations(name)) or any(each not in found for each in members)
+
     @memoized
     def _runs(self, name: str, qualifier: bool) -> list[list[Declared]]:
         """Return a name's declarations, in runs of the same namespace and the same builds."""

@@ -1,6 +1,6 @@
 """Parsed pieces of a file, what they declare, and the scopes around a place in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -359,10 +359,20 @@ class Location:
             nodes = nodes[::-1] if self.fragment.parameters is not None else nodes[:0:-1]
         return nodes + (self.outer.around if self.outer else [])
 
-    @memoized
     def local(self, name: str) -> list[Declaration]:
-        """Return the innermost declarations of a name in the enclosing blocks and classes."""
-        bound = False
+        """Return the innermost declarations of a name in the enclosing blocks and classes.
+
+        If some build lacks those, as under an `#if`, the ones that they would hide follow them.
+        """
+        return self._local(name)[0]
+
+    def may_lack_local(self, name: str) -> bool:
+        """Whether in some build a name is not one of `local`, and may be a global or a member."""
+        return not self._local(name)[1]
+
+    @memoized
+    def _local(self, name: str) -> tuple[list[Declaration], bool]:
+        bound, inner = False, list[Declaration]()
         for loc, node in self.around:
             fragment = loc.fragment
             assert fragment
@@ -374,17 +384,32 @@ class Location:
                 if (anywhere or declared.loc.offset <= loc.offset)
                 and not loc.excludes(declared.loc)
             ]:
-                if not loc.outer:
-                    return found
-                return [
-                    declared._replace(loc=loc.at(declared.loc.node))
+                inner += (
+                    declared._replace(loc=loc.at(declared.loc.node)) if loc.outer else declared
                     for declared in found
                     if declared.loc.node
-                ]
+                )
+                if loc._always_has(declared.loc for declared in found):
+                    return inner, True
             if name in (fragment.parameters or ()) and node == fragment.root:
-                return [Declaration("opaque", loc)]
+                return [Declaration("opaque", loc)], True
             bound = bound or (node.type == "compound_statement" and name in _bound_by_macro(node))
-        return [Declaration("opaque", self)] if bound else []
+        return ([Declaration("opaque", self)], True) if bound and not inner else (inner, False)
+
+    def _always_has(self, places: Iterable["Location"]) -> bool:
+        """Whether every build that compiles this place compiles one of some others in its file."""
+        layout, here = self.layout, self.layout.reach(self.offset)
+        pending = [place.offset for place in places]
+        for offset in pending:
+            arm = layout.tree.arm_at(offset)
+            if not arm or here.implies(layout.reach(offset)):
+                return True
+            taken = set(map(layout.tree.arm_at, pending))
+            is_whole = arm.chain.arms[-1].directive.name == "else" and taken >= set(arm.chain.arms)
+            # A chain with one in each branch counts as a place in the branch around it.
+            if is_whole and arm.chain.endif.end not in pending:
+                pending.append(arm.chain.endif.end)
+        return False
 
     def excludes(self, other: "Location") -> bool:
         """Return whether two places of a file are in branches that are never both compiled."""
