@@ -152,7 +152,7 @@ class Jobs:
         support = self._settings.policy.get("sm")
         floor = support.versions.floor if support and support.stated else (0, 0, 0)
         least = max(_OLDEST_ARCHITECTURE, floor[0] * 10 + floor[1])
-        found = (name for name, _, _ in options.in_flags(" ".join(stated.options)))
+        found = options.in_flags(" ".join(stated.options))
         names = {name[3:]: int(name[3:].rstrip("af")) for name in found if name.startswith("sm_")}
         fitting = sorted((number, name) for name, number in names.items() if number >= least)
         usual = least if names or floor[0] else _USUAL_ARCHITECTURE

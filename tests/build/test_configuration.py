@@ -57,7 +57,9 @@ def flags(model, name, platform="linux", cuda="12.4"):
 )
 def test_what_windows_compiles(build, text, expected):
     model = build(SOURCES | {"CMakeLists.txt": f'{START}option(TURNED_OFF "" ON)\n{text}'})
-    windows = Platform(model.cmake, "windows", frozenset({"TURNED_OFF", "CACHED", "WITH_CUDA"}))
+    windows = Platform(
+        model.cmake, "windows", [(name, "OFF") for name in ("TURNED_OFF", "CACHED", "WITH_CUDA")]
+    )
     assert windows.compiles(model.project.root + "/b.cc") is expected
 
 
