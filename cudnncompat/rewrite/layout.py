@@ -183,12 +183,21 @@ class Text:
             Splice(start, end),
         ]
 
+    def _headings(self, at: int) -> list[Span]:
+        """The comments on lines of their own that stand directly above an offset, nearest first."""
+        found: list[Span] = []
+        for start, end in reversed(self.comments[: bisect_left(self.comments, (at,))]):
+            if self.data[end : found[-1][0] if found else at].strip() or not self.starts_line(
+                start
+            ):
+                break
+            found.append((start, end))
+        return found
+
     def _versions_above(self, at: int) -> int:
         """Where the comments directly above an operand start to speak of versions; else `at`."""
         found = below = at
-        for start, end in reversed(self.comments[: bisect_left(self.comments, (at,))]):
-            if self.data[end:below].strip() or not self.starts_line(start):
-                break
+        for start, end in self._headings(at):
             # A long line without a full stop runs on into the next.
             runs_on = found == below != at and end - start > _HEADING and self.data[end - 1] != 0x2E
             found = start if runs_on or _NAMES_VERSION.search(self.data, start, end) else found
@@ -229,8 +238,8 @@ class Text:
         heading = self._above(last.end, args[after].start)
         has_own_lines = self.starts_line(first.start) and self.starts_line(args[after].start)
         if has_own_lines or (heading and (before < 0 or self.starts_line(first.start))):
-            own = self._above(args[before].end, first.start) if before >= 0 else None
-            return own or first.start, heading or args[after].start
+            own = self._headings(first.start) if before >= 0 else []
+            return own[-1][0] if own else first.start, heading or args[after].start
         if before >= 0 and not self.is_one_line(last.end, args[after].start):
             return args[before].end, last.end
         is_headed = before >= 0 and self.starts_line(first.start)
