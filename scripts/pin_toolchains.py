@@ -13,11 +13,9 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from email import message_from_bytes
 from functools import cache
 from io import BytesIO
-from multiprocessing import get_context
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -189,18 +187,14 @@ def main() -> int:
     pins, failed = read_pins(str(PINS)), False
     known = {pin[:3] for pin in pins}
     for name in dict.fromkeys(word.partition("=")[0] for word in wanted):
-        new = [
-            row
-            for row in rows(name)
-            if (name, *row[:2]) not in known and {name, f"{name}={row[0]}"}.intersection(wanted)
-        ]
-        with ProcessPoolExecutor(3, get_context("spawn")) as pool:
-            for made in pool.map(pin, [name] * len(new), new):
-                failed |= made is None
-                if made:
-                    print(*made[:4], flush=True)
-                    pins.append(made)
-                    write(pins)
+        for row in rows(name):
+            if (name, *row[:2]) in known or {name, f"{name}={row[0]}"}.isdisjoint(wanted):
+                continue
+            if made := pin(name, row):
+                print(*made[:4], flush=True)
+                pins.append(made)
+                write(pins)
+            failed |= made is None
     return int(failed)
 
 

@@ -5,14 +5,14 @@ import sys
 import click
 
 from cudnncompat.cli import console
-from cudnncompat.cli.options import BUILD, FILES, SPEED, VERSIONS, OptionsCommand
+from cudnncompat.cli.options import BUILD, COMPILERS, FILES, SPEED, VERSIONS, OptionsCommand
 from cudnncompat.commands.report import formats
 from cudnncompat.commands.report.model import make_report
 from cudnncompat.commands.report.page import as_html
 from cudnncompat.project.options import Options
 
 
-@click.command("report", cls=OptionsCommand, uses=(VERSIONS, FILES, BUILD, SPEED))
+@click.command("report", cls=OptionsCommand, uses=(VERSIONS, FILES, BUILD, COMPILERS, SPEED))
 @click.argument("paths", nargs=-1)
 @click.option(
     "--html",
@@ -27,7 +27,7 @@ def command(paths: tuple[str, ...], page: str | None, options: Options, form: st
 
     It changes no source file. Exits with 0, or with 2 if a file could not be handled.
     """
-    with console.progress_bar("trying floors") as progress:
+    with console.progress_bar("working") as progress:
         report = make_report(paths or ["."], options, progress)
     if form == "text":
         console.emit(formats.as_text(report, console.wants_colour()))
@@ -38,7 +38,8 @@ def command(paths: tuple[str, ...], page: str | None, options: Options, form: st
         with open(page, "w", encoding="utf-8", newline="\n") as file:
             file.write(text)
         console.say(f"Wrote {page}.")
-    for note in report.checklist.notes if report.checklist else ():
-        console.say(f"note: {note}")
+    for part in (report.matrix, report.checklist):
+        for note in part.notes if part else ():
+            console.say(f"note: {note}")
     console.say_errors(report.errors)
     sys.exit(2 if report.errors else 0)

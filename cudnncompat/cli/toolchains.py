@@ -5,11 +5,15 @@ import os
 import click
 
 from cudnncompat.cli import console
+from cudnncompat.cli.options import VERSIONS, OptionsCommand
+from cudnncompat.compilers.session import Session
 from cudnncompat.compilers.toolchains import store
 from cudnncompat.compilers.toolchains.assembly import assemble
 from cudnncompat.compilers.toolchains.catalog import libraries
 from cudnncompat.compilers.toolchains.choice import whole_plan
+from cudnncompat.engine.targets import Targets
 from cudnncompat.errors import UsageError
+from cudnncompat.project.options import Options
 
 
 @click.group("toolchains")
@@ -38,12 +42,21 @@ def list_releases(available: bool) -> None:
     console.say(f"{total} in {store.folder()}.")
 
 
-@command.command("fetch")
-@click.argument("toolchains", nargs=-1, required=True)
-def fetch(toolchains: tuple[str, ...]) -> None:
-    """Fetch every part of some toolchains, such as cuda=12.4,torch=2.5, for use offline."""
-    for plan in [whole_plan(spec) for spec in toolchains]:
-        console.say(f"{assemble(plan, os.devnull).label} is ready.")
+@command.command("fetch", cls=OptionsCommand, uses=(VERSIONS,))
+@click.argument("toolchains", nargs=-1)
+def fetch(toolchains: tuple[str, ...], options: Options) -> None:
+    """Fetch what --compile needs for the project here, for use offline.
+
+    Or name toolchains, such as cuda=12.4,torch=2.5, to fetch every part of those.
+    """
+    ready = [assemble(plan, os.devnull) for plan in [*map(whole_plan, toolchains)]]
+    for context, files in () if toolchains else Targets(["."], options).batches:
+        session = Session(context.project, context.settings)
+        for unit in filter(session.jobs.is_compiled, files):
+            ready += session.toolchains(unit)
+            session.references(unit)
+    labels = dict.fromkeys(toolchain.label for toolchain in ready)
+    console.say(f"Ready: {'; '.join(labels)}." if labels else "There is no unit to compile here.")
 
 
 @command.command("remove")

@@ -22,6 +22,9 @@ def as_text(report: Report, colour: bool) -> str:
         return f"{bold(title)}\n{'=' * width(title)}"
 
     paragraphs = [printable(sections.verdict(report))]
+    for section in sections.compiled(report):
+        lines = [underlined(section.title), section.remark]
+        paragraphs.append("\n".join(lines + (_columns(section) if section.rows else [])))
     for section in sections.opening(report):
         lines = [underlined(section.title), *filter(None, [section.remark])]
         bullet = {"tasks": "[ ]", "code": "   "}.get(section.kind, "-")
@@ -68,6 +71,8 @@ def _records(section: Section) -> list[str]:
 def as_markdown(report: Report) -> str:
     paragraphs = [f"# Supported versions in {_marked(Verbatim(report.project))}"]
     paragraphs.append(_marked(sections.verdict(report)))
+    for section in sections.compiled(report):
+        paragraphs += [f"## {section.title}", _marked(section.remark), _table(section)]
     for section in sections.opening(report):
         bullet = "- [ ]" if section.kind == "tasks" else "-"
         items = [f"{bullet} {': '.join(map(_in_list, row))}" for row in section.rows]
@@ -126,6 +131,9 @@ def as_json(report: Report) -> str:
             for finding in (report.checklist.left if report.checklist else ())
         ],
     }
+    if matrix := report.matrix:
+        units = [{**u._asdict(), "place": u.place and u.place._asdict()} for u in matrix.units]
+        whole["compile"] = {"toolchains": matrix.toolchains, "units": units}
     return json_text(whole)
 
 

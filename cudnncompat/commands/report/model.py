@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from cudnncompat.commands.report import to_do
+from cudnncompat.commands.report.matrix import Matrix, make_matrix
 from cudnncompat.commands.report.to_do import Checklist, FactGain, migration_rules
 from cudnncompat.commands.report.trials import Blocker, FileChange, Trials, turning_points
 from cudnncompat.commands.report.usage import FileUse, Mapper
@@ -74,12 +75,17 @@ class Report(NamedTuple):
     checklist: Checklist | None
     missing_guards: list[MissingGuard]
     errors: list[FileError]
+    matrix: Matrix | None
 
 
 def make_report(paths: Paths, options: Options, progress: Progress | None = None) -> Report:
     cwd = absolute(os.curdir)
     rules = migration_rules(Configurations(options, cwd).nearest(cwd))
-    targets = Targets(paths, options._replace(select=rules))
+    compiles = options.compile or options.compile_with or options.shard
+    matrix = make_matrix(Targets(paths, options), progress) if compiles else None
+    # The trials are many, so they only read the tables.
+    options = options._replace(select=rules, compile=False, compile_with=(), shard=None)
+    targets = Targets(paths, options)
     surveys = [
         Survey(c.project, c.settings, files, targets.cwd) for c, files in targets.batches if files
     ]
@@ -112,6 +118,7 @@ def make_report(paths: Paths, options: Options, progress: Progress | None = None
         to_do.checklist(trials, targets.options) if stated else None,
         [guard for survey in surveys for guard in missing_guards(survey.project, survey.settings)],
         sorted({*targets.errors, *trials.errors}, key=str),
+        matrix,
     )
 
 

@@ -15,6 +15,8 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _HUNK = re.compile(r"@@ -(\d+)")
 # Besides the focus, so many floors get their diffs, which are most of the page's size.
 _MORE_DIFFS = 2
+# A cell that is one of these words has the style of that name.
+_STYLED = ("none", "passes", "fails", "unknown")
 
 
 def _text(text: str) -> str:
@@ -34,7 +36,8 @@ def as_html(report: Report) -> str:
         f'<a href="#library-{index}">{_text(sections.heading(library))}</a>'
         for index, (library, _) in libraries
     )
-    body = "".join(map(_list, sections.opening(report)))
+    body = "".join(map(_matrix, sections.compiled(report)))
+    body += "".join(map(_list, sections.opening(report)))
     body += "".join(_library(index, *found) for index, found in libraries)
     body += "".join(map(_folded, sections.uses(report)))
     return f"""<!doctype html>
@@ -96,6 +99,11 @@ def _list(section: Section) -> str:
     return f'<section>{heading}<ul class="{section.kind}">{items}</ul></section>\n'
 
 
+def _matrix(section: Section) -> str:
+    heading = f"<h2>{_text(section.title)}</h2><p>{_text(section.remark)}</p>"
+    return f'<section class="matrix">{heading}{_table(section) if section.rows else ""}</section>\n'
+
+
 def _folded(section: Section) -> str:
     summary = f"<summary>{_text(section.title)}</summary>"
     body = f"<p>{_text(section.remark)}</p>{_table(section)}"
@@ -133,7 +141,8 @@ def _table(section: Section) -> str:
     def row(tag: str, cells: tuple[sections.Cell, ...]) -> str:
         pieces = []
         for cell, is_number in zip(cells, numeric(section), strict=True):
-            kind = ' class="number"' if is_number else ' class="none"' if cell == "none" else ""
+            name = "number" if is_number else cell if cell in _STYLED else ""
+            kind = f' class="{name}"' if name and not isinstance(cell, Verbatim) else ""
             pieces.append(f"<{tag}{kind}>{'<br>'.join(map(_text, parts(cell)))}</{tag}>")
         return f"<tr>{''.join(pieces)}</tr>\n"
 

@@ -42,7 +42,11 @@ class Section(NamedTuple):
 def verdict(report: Report) -> str:
     """The first thing to know: whether the stated versions build, and what is left to do."""
     files = counted(report.files, "C++ or CUDA file")
+    failing = report.matrix.failing if report.matrix else 0
+    refused = f"{counted(failing, 'unit')} that a compiler refuses"
     if not (checklist := report.checklist):
+        if failing:
+            return f"{refused}. No floor is stated. {files}."
         if not report.libraries:
             every = counted(report.files, "file")
             return f"None of {every} tests a known library's version or calls it."
@@ -50,6 +54,7 @@ def verdict(report: Report) -> str:
     breaks = sum(finding.severity == "error" for finding in checklist.left)
     others = len(checklist.left) - breaks
     work = {
+        refused: failing,
         f"{counted(checklist.fixes, 'fix', 'fixes')} to apply": checklist.fixes,
         f"{counted(breaks, 'build break')} to mend by hand": breaks,
         f"{counted(others, 'other finding')} to read": others,
@@ -60,6 +65,27 @@ def verdict(report: Report) -> str:
         changed = counted(len(report.together), "file")
         text += f" `cudnncompat fix` removes {counted(lines, 'line')} in {changed}."
     return text
+
+
+def compiled(report: Report) -> list[Section]:
+    """The matrix of units against toolchains, if the compilers were asked."""
+    if not (matrix := report.matrix):
+        return []
+    remark = f"Toolchains refuse {matrix.failing:,} of {counted(len(matrix.units), 'unit')}."
+    if unjudged := sum(unit.extent != "whole" for unit in matrix.units):
+        remark += f" {unjudged:,} could not be judged whole."
+    if len(matrix.units) > _MOST_ROWS:
+        remark += f" These are the first {_MOST_ROWS}; `--format json` has all."
+    rows = tuple(
+        (
+            Verbatim(unit.path),
+            *(unit.outcomes.get(label, "-") for label in matrix.toolchains),
+            (Verbatim(unit.reason), Where(unit.place)) if unit.place else unit.reason,
+        )
+        for unit in matrix.units[:_MOST_ROWS]
+    )
+    columns = ("Unit", *matrix.toolchains, "Why")
+    return [Section("matrix", "What the compilers say", remark, columns, rows)]
 
 
 def libraries(report: Report) -> list[tuple[LibraryReport, list[Section]]]:

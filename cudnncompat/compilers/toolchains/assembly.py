@@ -119,7 +119,8 @@ def _refusal(nvcc: str, host: str, include_dirs: Iterable[str]) -> str:
         status, output, errors = installed.ask(command)
     if status:
         lines = (errors + output).decode(errors="replace").splitlines() or ["nvcc failed"]
-        return next((line for line in lines if "error" in line), lines[0]).strip()
+        first = next((line for line in lines if "error" in line), lines[0])
+        return first.rpartition("error")[2].strip(":- ").partition(" The nvcc flag")[0]
     with suppress(OSError):
         store.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         passed.touch()

@@ -73,7 +73,7 @@ def fetch(pins: Iterable[Pin]) -> None:
         title = f"{libraries()[pin.library].title} {pin.release} {pin.part}"
         try:
             _fetch(pin, title)
-        except ModuleNotFoundError as error:
+        except ImportError as error:
             raise ToolchainError(
                 f"fetching {title} needs the package {error.name}; install cudnncompat again with "
                 "its `compile` extra, as in: pip install '.[compile]'"
@@ -86,7 +86,7 @@ def fetch(pins: Iterable[Pin]) -> None:
 
 
 def _fetch(pin: Pin, title: str) -> None:
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
     from tqdm import tqdm
 
     from cudnncompat.compilers.toolchains.archives import unpack
@@ -94,7 +94,13 @@ def _fetch(pin: Pin, title: str) -> None:
 
     library, target = libraries()[pin.library], path_of(pin)
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(folder() / f".{target.parent.name}-{pin.part}.lock"):
+    lock = FileLock(folder() / f".{target.parent.name}-{pin.part}.lock")
+    try:
+        held = lock.acquire(timeout=2)
+    except Timeout:
+        print(f"Waiting for another run, which is fetching {title}", file=sys.stderr)
+        held = lock.acquire()
+    with held:
         if target.is_dir():
             return
         if not (said := folder() / f".{library.name}.licence").exists():

@@ -1,6 +1,7 @@
 """Making a toolchain from installed and fetched parts. The compilers are shell scripts."""
 
 import os
+import platform
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_a_host_compiler_is_fetched_otherwise(tmp_path, project, system):
 
 def test_a_named_host_compiler_that_nvcc_refuses(project):
     plan = PLAN._replace(versions=(*PLAN.versions, ("gcc", "15")))
-    with pytest.raises(ToolchainError, match="not work with GCC 15: error: unsupported GNU"):
+    with pytest.raises(ToolchainError, match="not work with GCC 15: unsupported GNU"):
         assemble(plan, project.root)
 
 
@@ -108,3 +109,17 @@ def test_the_flags_of_a_pytorch_extension():
     assert (old.standard, new.standard) == ("c++14", "c++17")
     assert "--expt-relaxed-constexpr" in new.nvcc_flags and new.flags == old.flags != ()
     assert libraries()["cuda"].extension_at("12.0") is None
+
+
+@pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="needs Linux x86-64"
+)
+@pytest.mark.parametrize(
+    ("arguments", "parts"),
+    [(["--cuda", "==10.1"], set()), (["cuda=10.1"], {"cuda cublas"})],
+)
+def test_fetching_ahead_of_time(tmp_path, project, arguments, parts):
+    put(tmp_path / "bin/g++", gxx(12))
+    result = project.write({"a.cu": "int a;\n", "a.py": ""}).run("toolchains", "fetch", *arguments)
+    assert result.stderr.endswith("Ready: CUDA 10.1.\n")
+    assert cached() == {"cuda nvcc", "cuda runtime", *parts}
