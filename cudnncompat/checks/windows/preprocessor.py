@@ -1,0 +1,159 @@
+"""`windows-preprocessor`: headers that need MSVC's conforming preprocessor, in a build without it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cudnncompat.build.defaults import is_script
+from cudnncompat.build.platform import Built
+from cudnncompat.build.vendored import has_own_copy, including
+from cudnncompat.checks._build_requests import build_files
+from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
+from cudnncompat.checks.windows._code import WindowsCode
+from cudnncompat.checks.windows._shared import analysis_of
+from cudnncompat.edit import Patch, Splice, apply
+from cudnncompat.languages.language import CMAKE, CPP, PYTHON
+from cudnncompat.memo import memoized
+from cudnncompat.packs.policy import parse_versions
+from cudnncompat.packs.version_set import Version
+from cudnncompat.project import mentions
+from cudnncompat.project.paths import inside, is_cmake, is_cpp, is_python, parent
+from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compilers import table
+
+NAME = "windows-preprocessor"
+_ROW = table("flags")["preprocessor"]
+_FLAG = _ROW["flag"]
+
+
+class _Gap(NamedTuple):
+    """An include, and a unit that compiles it without the flag."""
+
+    path: str
+    problem: Problem
+    unit: Compiled
+
+
+def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
+    support, data = context.settings.policy.get(_ROW["pack"]), context.project.data
+    if support and support.versions.within(*_since(context, _ROW["pack"], _ROW["versions"])).ranges:
+        for path in build_files(context, paths):
+            words = _ROW["folders"] if is_cpp(path) else ["project" * is_cmake(path)]
+            yield from [path] * any(word.encode() in data(path).lower() for word in words)
+
+
+def _since(context: Context, pack: str, versions: str) -> tuple[Version, Version]:
+    return parse_versions(versions, context.settings.packs.get(pack)).ranges[0]
+
+
+def _run(file: File) -> Iterator[Problem]:
+    if not (gap := _first_gap(file.context)) or (is_cpp(file.path) and file.path != gap.path):
+        return
+    path, splices = _edit(file.context, gap.unit) or ("", ())
+    if file.path == gap.path:
+        where = (Place(path, splices[-1].start, "`fix --unsafe` adds the flag here"),) if path else ()
+        yield gap.problem._replace(related=where)
+    elif file.path == path and File(file.context, gap.path).reports(NAME, *gap.problem.range):
+        yield Problem(*splices[-1][:2], "", Patch(f"pass {_FLAG}", splices, False))
+
+
+@memoized
+def _first_gap(context: Context) -> _Gap | None:
+    """Return the project's first. One flag mends them all, so no other is reported."""
+    project, settings = context.project, context.settings
+    paths = sorted({path for folder in _ROW["folders"] for path in including(project, folder)})
+    if not paths or any(has_own_copy(project, settings, name) for name in _ROW["copies"]):
+        return None
+    if _is_cured_out_of_sight(context):
+        return None
+    title = settings.packs.get(_ROW["pack"]).title
+    for path in paths:
+        tree = project.readable_tree(path) if context.is_on(NAME, path) else None
+        for include in tree.includes if tree else ():
+            if (name := include.subject[1:-1]).startswith(tuple(_ROW["folders"])):
+                message = (
+                    f"from {title} {_ROW['versions']} on, {name} stops with an #error unless MSVC "
+                    f"gets {_FLAG}, and the build does not pass it"
+                )
+                units: list[Compiled] = []
+
+                def fails(unit: Compiled, units: list[Compiled] = units) -> bool:
+                    units += [unit] * _lacks_flag(context, unit)
+                    return bool(units)
+
+                code = WindowsCode(File(context, path))
+                for problem in code.report(*include.span, message, fails=fails, symbol=_FLAG):
+                    return _Gap(path, problem, units[0])
+    return None
+
+
+def _is_cured_out_of_sight(context: Context) -> bool:
+    """Whether the project gets past the error in a way that the build model does not follow."""
+    project = context.project
+    flagged = mentions.files_with(project, _FLAG[1:].encode())
+    paths = [path for path in flagged if not (is_cmake(path) or is_python(path) or is_cpp(path))]
+    paths += (path for cure in _ROW["cures"] for path in mentions.files_with(project, cure.encode()))
+    return not all(mentions.is_prose(project, path) for path in paths)
+
+
+def _lacks_flag(context: Context, unit: Compiled) -> bool:
+    analysis, policy = analysis_of(context), context.settings.policy
+    if not unit.is_certain or analysis.sources.stated(unit.root) is not Built.YES:
+        return False
+    for name, versions in _ROW["passed-by"].items() if unit.is_cuda else ():
+        if name in policy and policy[name].versions.floor >= _since(context, name, versions)[0]:
+            return False
+    given = (word for one in analysis.sources.platforms for word in one.flags(unit.root) or ())
+    return not (analysis.flags.has(_FLAG[1:], unit.root) or any(_FLAG[1:] in w for w in given))
+
+
+@memoized
+def _edit(context: Context, unit: Compiled) -> tuple[str, tuple[Splice, ...]] | None:
+    """Return a build file and edits to it, after which the model gives the unit the flag."""
+    from cudnncompat.build.model import build_of
+    from cudnncompat.languages import host_flags
+
+    project, build = context.project, build_of(context.project)
+    for way in build.compilations(unit.root):
+        edits: dict[str, list[Splice]] = {}
+        if way.system.name == "cmake" and way.target and "NVCC_FLAGS" not in way.target.properties:
+            calls = way.system.calls("project")
+            above = [c for c in calls if inside(way.directory.folder).startswith(inside(c.folder))]
+            for path, start, _ in (call.origin for call in above[-1:]):
+                edits[path] = host_flags.in_cmake(project.source(path), start, way.language, _FLAG)
+        elif way.system.name == "python":
+            near = (p for p in project.files if is_python(p) and parent(p) == way.directory.folder)
+            for path in (p for p in near if is_script(p[len(project.root) :], project.data(p))):
+                edits[path] = host_flags.in_python(project.source(path), way.language, _FLAG)
+        for path, splices in edits.items():
+            if splices and _is_mended(context, unit, path, splices):
+                return path, tuple(splices)
+    return None
+
+
+def _is_mended(context: Context, unit: Compiled, path: str, splices: list[Splice]) -> bool:
+    from cudnncompat.build.model import build_of
+    from cudnncompat.build.platform import Platform
+
+    source = context.project.source(path)
+    edited = context.project.edited({path: source.encode(apply(source.data, splices))})
+    flags = Platform(build_of(edited).system_of(path), "windows").flags(unit.root)
+    return any(_FLAG in word for word in flags or ())
+
+
+RULE = Rule(
+    name=NAME,
+    summary="CUB, Thrust or libcu++ in a Windows build without /Zc:preprocessor",
+    explanation="""\
+From CUDA 13.2 on, these headers stop with an #error under MSVC's traditional preprocessor, which is
+its default. The rule needs CUDA's versions to be stated. It reports one include for the whole
+project, and none if the project brings its own copy of the headers, or finds them as a CMake package.
+
+Fix: passes the flag under MSVC, after CMake's `project()` or in the extensions of a Python build
+script. That file must be among those that `fix` is given. Your own macros may expand differently.""",
+    example=Example("--cuda 13 --msvc 2022", "#include <thrust/sort.h>\n"),
+    fix="unsafe",
+    needs="msvc",
+    languages=(CPP, CMAKE, PYTHON),
+    files=_files,
+    run=_run,
+)

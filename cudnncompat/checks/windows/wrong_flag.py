@@ -1,0 +1,114 @@
+"""`windows-wrong-flag`: an option that reaches a compiler which refuses it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from cudnncompat.checks._build_requests import build_files
+from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
+from cudnncompat.languages.language import CMAKE, PYTHON
+from cudnncompat.memo import memoized
+from cudnncompat.project.paths import is_unit
+from cudnncompat.windows.compilers import table
+
+if TYPE_CHECKING:
+    from cudnncompat.build.model import Build
+    from cudnncompat.build.system import BuildSystem, Compilation
+    from cudnncompat.build.values import Item
+
+_WORD = re.compile(rb"(?<![\w./}-])(?:-W|/)[\w:+=-]+")
+
+
+def _kind(word: str) -> str:
+    """Return "for-gcc" or "for-cl" for an option that only that compiler takes."""
+    patterns = table("flags")["wrong"]
+    return next((key for key in ("for-gcc", "for-cl") if re.fullmatch(patterns[key], word)), "")
+
+
+def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
+    for path in build_files(context, paths):
+        if any(_kind(word.decode()) for word in set(_WORD.findall(context.project.data(path)))):
+            yield path
+
+
+def _run(file: File) -> Iterator[Problem]:
+    found = {}
+    for item in _refused(file.build, file.build.system_of(file.path)):
+        spans = (origin[1:] for origin in item.origins if origin.path == file.path)
+        words = (word for span in spans for word in _WORD.finditer(file.source.data, *span))
+        if word := next((word for word in words if word[0] == item.text.encode()), None):
+            found[word.span()] = item.text
+    for (start, end), flag in sorted(found.items()):
+        if _kind(flag) == "for-gcc":
+            message = f"cl refuses GCC's {flag} (error D8021); give it only to other compilers"
+        else:
+            message = (
+                f"{flag} also reaches nvcc, which takes it for an input file; "
+                f"give it only to C and C++ sources, or write -Xcompiler={flag}"
+            )
+        yield Problem(start, end, message, symbol=flag)
+
+
+@memoized
+def _refused(build: "Build", system: "BuildSystem") -> "list[Item]":
+    """Return the options that the usual Windows build certainly gives to the wrong compiler."""
+    from cudnncompat.build.conditions import assuming, implied, not_
+    from cudnncompat.build.configuration import Configuration
+    from cudnncompat.build.platform import Built, Platform
+    from cudnncompat.build.windows_scripts import windows_settings
+
+    settings = windows_settings(build.project)
+    platform = Platform(system, "windows", settings.items())
+    usual = Configuration(build, "windows", "", settings)
+    found, seen = [], set()
+    sources = filter(is_unit, system.sources) if system.records.is_complete else ()
+    for way in (way for path in sources for way in system.compilations(path)):
+        key = way.target, way.language
+        if way.target and key not in seen and platform.status(way) is Built.YES:
+            seen.add(key)
+            for item in _misplaced(way):
+                facts = {test[:3]: holds for test, holds in implied(way.condition).items()}
+                left = assuming(item.condition, lambda test, facts=facts: facts.get(test[:3]))  # type: ignore[misc]
+                found += [item] * usual.rules_out(system, not_(left))
+    return found
+
+
+def _misplaced(way: "Compilation") -> "Iterator[Item]":
+    rules, flags = table("flags")["wrong"], way.flags
+    if way.language in ("C", "CXX"):
+        yield from (item for item in flags if _kind(item.text) == "for-gcc")
+    # `cuda_add_library` runs nvcc itself, and passes on none of its target's options.
+    elif way.language == "CUDA" and way.target and "NVCC_FLAGS" not in way.target.properties:
+        is_forwarded = any(rules["forwarding"] in item.text for item in flags)
+        for before, item in zip(["", *(item.text for item in flags)], flags, strict=False):
+            option, _, value = item.text.partition("=")
+            if before in rules["to-host"] or option in rules["to-host"]:
+                words = (item.text if before in rules["to-host"] else value).replace(",", " ")
+                yield from (item._replace(text=w) for w in words.split() if _kind(w) == "for-gcc")
+            elif _kind(item.text) == "for-cl" and before not in rules["to-others"]:
+                # A list in quotes after `-Xcompiler` is one word, which the model may have split.
+                shared = (one for one in flags if not set(one.origins).isdisjoint(item.origins[:1]))
+                is_quoted = any(f"{one.text}=".startswith(tuple(rules["to-host"])) for one in shared)
+                yield from [item] * (not is_forwarded and not is_quoted)
+
+
+RULE = Rule(
+    name="windows-wrong-flag",
+    summary="An option that the Windows build gives to a compiler which refuses it",
+    explanation="""\
+cl stops at a warning option of GCC's, such as `-Wextra` (error D8021), also when it comes through
+nvcc's `-Xcompiler`. nvcc takes an option of cl's, such as `/wd4244`, for a second input file.
+
+The rule reads CMake files and Python build scripts. It reports an option only if the default build
+with MSVC certainly passes it, and so not one that depends on a test of the compiler. There is no
+fix, since only you know which compilers the option is for.""",
+    example=Example(
+        "--msvc 2022",
+        "add_library(demo example.cc)\ntarget_compile_options(demo PRIVATE -Wextra)\n",
+        file="CMakeLists.txt",
+    ),
+    needs="msvc",
+    languages=(CMAKE, PYTHON),
+    files=_files,
+    run=_run,
+)
