@@ -5,6 +5,7 @@ from importlib import import_module
 
 from cudnncompat.build.conditions import atoms
 from cudnncompat.build.defaults import is_script
+from cudnncompat.build.given_up import given_up
 from cudnncompat.build.options import FORCED_FLAGS, values_of
 from cudnncompat.build.records import Records
 from cudnncompat.build.signs import build_scripts
@@ -54,7 +55,7 @@ class Build:
     def system(self, name: str) -> BuildSystem:
         """Return "cmake", "meson", "python", "msbuild", "make" or "database"."""
         reader = import_module("cudnncompat.build." + _READERS[name])
-        return BuildSystem(name, self.project, reader.read(self.project))
+        return self._noted(name, reader.read(self.project))
 
     @property
     def systems(self) -> list[BuildSystem]:
@@ -81,7 +82,15 @@ class Build:
         """Return a reading that starts at one file, as anything might include or run it."""
         name = "make" if is_make(path) else "python" if is_python(path) else "cmake"
         reader = import_module("cudnncompat.build." + _READERS[name])
-        return BuildSystem(name, self.project, reader.read(self.project, [path]))
+        return self._noted(name, reader.read(self.project, [path]))
+
+    def _noted(self, name: str, records: Records) -> BuildSystem:
+        """Return a reading's system, and note where it gave up in files that are as on the disk."""
+        original = self.project.original
+        for (path, start, _), reason in records.given_up.items():
+            if path not in self.project.overlay:
+                given_up(original)[path, original.data(path).count(b"\n", 0, start) + 1] = reason
+        return BuildSystem(name, self.project, records)
 
     def is_set_by_options(self, macro: str) -> bool:
         """Whether a template defines a macro from nothing but the user's options."""

@@ -1,11 +1,15 @@
 """Whether a file is published, and so has users that no search of the checkout can find."""
 
+import os
 import posixpath
 from fnmatch import fnmatchcase
 from itertools import dropwhile, filterfalse, takewhile
 
+from cudnncompat.build.conditions import SYMBOL
+from cudnncompat.build.defaults import defaults
 from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call, Records
+from cudnncompat.build.signs import build_scripts
 from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
 from cudnncompat.project.paths import (
@@ -15,6 +19,8 @@ from cudnncompat.project.paths import (
     inside,
     is_cmake,
     is_cpp,
+    is_make,
+    is_python,
     is_unit,
 )
 from cudnncompat.project.project import Project
@@ -66,8 +72,22 @@ def _is_installed(project: Project, path: str) -> bool:
     project = project.original
     if any(fnmatchcase(path, pattern) for pattern in _installed(project)):
         return True
+    if any(fnmatchcase(path, pattern) for pattern in _packaged(project)):
+        return True
     lines = _installing_lines(project)
     return bool(lines) and any(each[:2] in lines for each in mentions.of_file(project, path))
+
+
+@memoized
+def _packaged(project: Project) -> set[str]:
+    """Return patterns for the files that a makefile installs, or a Python package ships."""
+    patterns, build = set[str](), build_of(project)
+    for path in (*filter(is_make, project.build_files), *filter(is_python, build_scripts(project))):
+        marks = _INSTALL_MARKS if is_make(path) else defaults()["python"]["shipping"]
+        if any(os.fsencode(mark) in project.data(path).lower() for mark in marks):
+            shipped = build.read_alone(path).records.shipped
+            patterns.update(SYMBOL.sub("*", text).replace("[", "[[]") for text in shipped)
+    return patterns
 
 
 @memoized

@@ -87,6 +87,7 @@ class Records:
     settings, and `declarations` all of them, with where each is given.
     `given_up` says why the reader stopped following a command, and `unfinished` why it stopped.
     `pinned` are the words whose list is read by position, or that go into a target's name.
+    `shipped` are patterns for the files that a makefile installs or a Python package holds.
     """
 
     def __init__(self) -> None:
@@ -103,6 +104,7 @@ class Records:
         self.templates: list[Template] = []
         self.given_up: dict[Origin, str] = {}
         self.unfinished = ""
+        self.shipped: set[str] = set()
         self.pinned: set[Origin] = set()
 
     @property

@@ -2,22 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
-from cudnncompat.build.defaults import defaults
+from cudnncompat.build.defaults import defaults, is_like
 from cudnncompat.build.signs import build_scripts
+from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import spell
 from cudnncompat.project.config import Settings
 from cudnncompat.project.paths import inside, is_cmake
 from cudnncompat.project.project import Project
-
-# What stands before a library's name where a build file fetches it, or looks for another copy.
-_FETCHES = (
-    rb"(?:github\.com[/:]|gh:)[\w.-]+/|rapids_cpm_|(?:third_?party|3rdparty|extern\w*|_?deps)/"
-    rb"|(?:fetchcontent_declare|externalproject_add|cpm\w*|find_package)\s*\(\s*(?:name\s+)?\"?"
-)
 
 
 def in_project(settings: Settings, project: Project) -> Settings:
@@ -114,11 +110,22 @@ def _scripts(project: Project) -> dict[str, bytes]:
 
 def _fetches(project: Project, names: tuple[str, ...]) -> Iterator[tuple[str, int]]:
     """Yield each place where a build file fetches a library, as a path and an offset."""
-    words = [name.encode() for name in names]
-    mentions = re.compile(rb"(?:%s)(?![a-z0-9])" % b"|".join(map(re.escape, words)))
+    place = re.compile(rf"(?:{defaults()['fetches']['places']})([a-z0-9]+)")
     for path, text in _scripts(project).items():
-        for found in mentions.finditer(text) if any(word in text for word in words) else ():
-            at = found.start()
-            is_comment = text[text.rfind(b"\n", 0, at) + 1 : at].lstrip().startswith(b"#")
-            if not is_comment and re.search(rb"(?:%s)\Z" % _FETCHES, text[max(at - 80, 0) : at]):
-                yield path, at
+        for start, words in _statements(path, text) if any(n.encode() in text for n in names) else ():
+            named = [name for word in words for name in place.findall(word)]
+            if is_cmake(path) and is_like(words[0], "fetches", "commands"):
+                subject = next((word for word in words[1:] if word != "name"), "")
+                named.append(re.split("[^a-z0-9]", subject)[0])
+            yield from [(path, start)] * any(name in names for name in named)
+
+
+def _statements(path: str, text: bytes) -> list[tuple[int, list[str]]]:
+    """Return the words of each CMake command, or else of each line that is no comment."""
+    if is_cmake(path):
+        from cudnncompat.build.cmake.syntax import commands_in
+
+        with suppress(SourceError):
+            return [(command.start, [command.name, *command.words]) for command in commands_in(text)]
+    lines = (line.split() for line in text.decode("latin-1").splitlines())
+    return [(0, words) for words in lines if words and not words[0].startswith("#")]

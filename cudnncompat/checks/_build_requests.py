@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.build.defaults import is_script
 from cudnncompat.checks import _cmake_files
-from cudnncompat.checks.rule import Context, File, Place
+from cudnncompat.checks.rule import Context, File
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import Version
@@ -56,7 +56,6 @@ class BuildFile:
         self.lowering = _cmake_files.lowering_by_name(file.context)
         self.system = file.build.system_of(file.path)
         self.records = self.system.records
-        file.left_alone += given_up(file)
 
     @cached_property
     def script(self) -> "SetupScript | None":
@@ -96,12 +95,3 @@ class BuildFile:
             place[:2] == (self.file.path, 0) for place in self.records.given_up
         )
         return not is_read_in_full or any(p.start <= request.start < p.end for p in places)
-
-
-def given_up(file: File) -> list[Place]:
-    """Return where the model stopped following a build file, less what `--verbose` already has."""
-    records = file.build.records_of(file.path)
-    reasons = [(at.start, why) for at, why in records.given_up.items() if at.path == file.path]
-    reasons += [(0, records.unfinished)] * bool(records.unfinished)
-    places = (Place(file.path, start, f"not followed: {why}") for start, why in reasons)
-    return [place for place in places if place not in file.left_alone]

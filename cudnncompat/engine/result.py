@@ -53,13 +53,13 @@ def gather(targets: Targets, batches: Sequence[Batch], results: Iterable[FileRes
     if prunes and not any(context.settings.policy for context in active):
         notes.append(NO_POLICY)
     return Result(
-        findings=[finding for checked in done for finding, _ in checked.found],
+        findings=[finding for checked in done for finding, _ in checked.found if finding.message],
         errors=[*targets.errors, *(checked.error for checked in done if checked.error)],
         files=sum(len(files) for _, files in batches),
         silenced=sum(checked.silenced for checked in done),
         assumptions=sorted({text for checked in done for text in checked.assumptions}),
         notes=list(dict.fromkeys([*notes, *(text for checked in done for text in checked.notes)])),
-        left_alone=[text for checked in done for text in checked.left_alone],
+        left_alone=list({text: None for checked in done for text in checked.left_alone}),
         held_back=[held for checked in done for held in checked.held_back],
     )
 

@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from zlib import crc32
 
+from cudnncompat.build.given_up import given_up
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context, File, Place, Problem, Rule
 from cudnncompat.edit import Patch, Whole, joined
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import Edit, FileError, Finding, Fix, HeldBack, Related
+from cudnncompat.memo import memoized
 from cudnncompat.project.paths import display
 from cudnncompat.solver.space import WorkLimit
 from cudnncompat.source import Source
@@ -87,6 +89,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
         [f"{place.path}:{place.line}: {place.message}" for place in _related(context, places, cwd)]
         for places in (file.notes, file.left_alone)
     )
+    left_alone += _not_followed(context, cwd, len(given_up(context.project.original)))
     held_back = [
         held._replace(
             path=display(held.path, cwd),
@@ -108,6 +111,13 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
         held_back,
         doubtful=doubtful,
     )
+
+
+@memoized
+def _not_followed(context: Context, cwd: str, count: int) -> list[str]:
+    """Return the first `count` places at which the build model has given up."""
+    places = list(given_up(context.project.original).items())[:count]
+    return [f"{display(path, cwd)}:{line}: not followed: {why}" for (path, line), why in places]
 
 
 def _problems(rule: Rule, file: File) -> Iterator[Problem]:

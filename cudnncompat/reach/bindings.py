@@ -102,7 +102,8 @@ class Bindings:
     def _plain(self, name: str, at: int) -> Cases:
         """Play the file's definitions and includes in order, as far as an offset."""
         if name not in self._histories:
-            self._histories[name] = [self._inherit(name, {Meaning.FREE: TRUE}, None)]
+            passed = Meaning.UNKNOWN if self.model.is_loose(name) else Meaning.FREE
+            self._histories[name] = [self._inherit(name, {passed: TRUE}, None)]
         history, events = self._histories[name], self._events(name)
         count = self.timeline.changes_before(name, at)
         count += self.timeline.epoch(at) if self._definers(name) else 0

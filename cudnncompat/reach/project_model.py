@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import count, product
 
+from cudnncompat.build.loose_macros import loose_macros
 from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Macro, Port, is_flag
 from cudnncompat.packs.policy import Support
@@ -183,6 +184,16 @@ class ProjectModel:
         if header := self.header_of.get(name):
             return bool(header.macros[name].parameters)
         sites = (site for macro in self.related(name) for site in self.project.macros.sites(macro))
-        return name in self.versioned or any(
-            site.definition and not site.definition.is_operand for site in sites
+        return (
+            name in self.versioned
+            or any(site.definition and not site.definition.is_operand for site in sites)
+            or any(map(self.is_loose, self._names_behind(name)))
         )
+
+    def is_loose(self, name: str) -> bool:
+        """Whether a build may define a macro as more than one operand."""
+        return name in loose_macros(self.project.original)
+
+    def _names_behind(self, name: str) -> set[str]:
+        sites = (site for macro in self.related(name) for site in self.project.macros.sites(macro))
+        return {name, *(word for site in sites if site.definition for word in site.definition.body)}

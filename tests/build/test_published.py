@@ -45,3 +45,20 @@ def test_a_folder_with_its_own_project_is_published(project):
     model = Project(root, list_project(root))
     assert "tool has its own project()" in why_published(model, f"{root}/{FILES[-1]}")
     assert why_published(model, f"{root}/CMakeLists.txt") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("Makefile", "H = $(wildcard api/*.h)\ninstall:\n\tcp $(H) $(WHERE)\n", ["api/a.h"]),
+        ("Makefile", "dist:\n\tinstall -m 644 api/* $(PREFIX)/x\n", ["api/a.h", "api/b.cuh"]),
+        ("Makefile", "install:\n\t@cp -r src $(WHERE)\n", ["src/c.h"]),
+        ("Makefile", "uninstall:\n\trm api/*.h\nlint:\n\ttidy src/*.h\n", []),
+        ("setup.py", 'setup(package_data={"api": ["**/*.cuh"]})', ["api/b.cuh"]),
+        ("setup.py", 'import glob\nsetup(headers=glob.glob("src/*.h"))', ["src/c.h"]),
+        ("setup.py", 'setup(data_files=["*.txt"], depends=["api/*.h"])', []),
+    ],
+)
+def test_what_a_makefile_or_a_package_ships_is_published(build, name, text, expected):
+    model = build(dict.fromkeys(FILES[:4], "") | {name: text}).project
+    assert [name for name in FILES[:4] if why_published(model, f"{model.root}/{name}")] == expected

@@ -116,3 +116,15 @@ def test_make_obeys_version_tests(project, test, is_reported):
 def test_a_template_macro_that_only_options_set(build, test, line, expected):
     text = f"{FIND}set(V 0)\nif({test})\nset(V 1)\nendif()\nconfigure_file(c.h.in c.h)"
     assert build({"CMakeLists.txt": text, "c.h.in": line}).is_set_by_options("M") is expected
+
+
+def test_verbose_names_each_place_where_the_model_gave_up(project):
+    numbers = " ".join(f"n{number}" for number in range(70))
+    files = {
+        "CMakeLists.txt": f"{FIND}if(CUDAToolkit_VERSION LESS 13)\ninclude(loop.cmake)\nendif()",
+        "loop.cmake": f"\nforeach(n {numbers})\nendforeach()",
+        "broken.cmake": "if(",
+    }
+    output = project.write(files).run("check", "--cuda=12", "--select=dead", "--verbose").output
+    assert output.count("loop.cmake:2: not followed: a loop is followed for only 64 turns") == 1
+    assert "broken.cmake:1: not followed: a parenthesis or quote is never closed" in output

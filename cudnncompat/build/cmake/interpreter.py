@@ -185,7 +185,7 @@ class Interpreter:
             self._steps += 1
             if self._steps > MAX_STEPS or self._depth > _MAX_DEPTH:
                 limit = f"{MAX_STEPS} steps" if self._steps > MAX_STEPS else f"{_MAX_DEPTH} levels"
-                self.records.unfinished = f"the CMake files take more than {limit} to follow"
+                self._stop(f"the CMake files take more than {limit} to follow")
                 break
             if exits := (
                 self._block(statement) if isinstance(statement, Block) else self._command(statement)
@@ -225,7 +225,7 @@ class Interpreter:
         if head.name == "else":
             return self._run(body)
         if len(branches) > _MAX_DEPTH:
-            self.records.unfinished = f"an if() has more than {_MAX_DEPTH} branches"
+            self._stop(f"an if() has more than {_MAX_DEPTH} branches")
             return {}
         visit, expression = (
             Visit(self.reach, [], tuple(self._fatal)),
@@ -292,6 +292,10 @@ class Interpreter:
 
     def _give_up(self, command: Command, reason: str) -> None:
         self.records.given_up[Origin(self.path, command.start, command.end)] = reason
+
+    def _stop(self, reason: str) -> None:
+        if self.records.is_complete:
+            self.records.unfinished = self.records.given_up[Origin(self.path, 0, 0)] = reason
 
     def _include_guard(self, command: Command) -> _Exits:
         """Return from a file where it has been read before, in the scope that the command names."""

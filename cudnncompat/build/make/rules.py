@@ -116,6 +116,7 @@ class _Makefile:
         bare = (item._replace(text=item.text.rstrip(";")) for item in words)
         words = list(dropwhile(lambda item: not item.text.strip("@-"), bare))
         program = [item.text for item in words[:1]] + line.text.split()[:1]
+        self._note_installed(rule, words)
         if not words or program[0].lstrip("@-") in ("echo", "printf", "rm", "cp", "sed"):
             return
         self._note(words, " ".join(program))
@@ -125,6 +126,18 @@ class _Makefile:
             self._records.targets[target.name] = target
             found = (path for source in sources for path in self._sources(rule, source))
             self._records.uses += (Use(path, target, self._directory) for path in found)
+
+    def _note_installed(self, rule: _Rule, words: list[Item]) -> None:
+        """Record what a command of a rule such as `install` names: files, patterns and folders."""
+        texts = [item.text.strip("\"'@-") for item in words]
+        is_install = any(is_like(item.text, "make", "installing") for item in rule.targets)
+        if not is_install and not is_like(" ".join(texts), "make", "installs"):
+            return
+        top, is_deep = self._directory.folder, is_like(" ".join(texts), "make", "copies-folders")
+        for text in (text.replace("%", "*") for text in texts[1:] if text and text[0] not in "$/"):
+            self._records.shipped.add(located(top, text))
+            self._records.shipped.update([located(top, text) + "/*"] * is_deep)
+        self._records.shipped.update(text for text in texts[1:] if text.startswith(top))
 
     def _sources(self, rule: _Rule, source: Item) -> Iterator[Item]:
         """A pattern such as `%.cu` stands for the objects that are wanted, and perhaps others."""

@@ -66,6 +66,11 @@ def _kind(data: bytes) -> str:
 class _Script(Evaluator):
     def hand_over(self, owner: str, value: Value) -> None:
         """Keep options and architectures under the names that CMake has for them."""
+        if owner.rpartition(" ")[2] in defaults()["python"]["shipping"]:
+            # A package's patterns start in its own folder, which may be anywhere below the script.
+            names = (item.text.removeprefix(self.directory.folder) for item in value.items)
+            ends = (name.replace("**/", "").lstrip("./") for name in names if name)
+            self.records.shipped.update(f"{self.directory.folder}*/{end}" for end in ends)
         if is_like(owner, "python", "idle"):
             return
         # A table that is looked up by anything but a compiler's name is a set of choices.

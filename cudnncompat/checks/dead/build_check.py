@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from cudnncompat.checks import _cmake_files
-from cudnncompat.checks._build_requests import given_up
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
 from cudnncompat.edit import Patch, apply
 from cudnncompat.errors import SourceError
@@ -44,7 +43,6 @@ def _run(file: File) -> Iterator[Problem]:
             yield Problem(test.start, test.end, f"{quote} {claim} (supported: {policies})", patch)
     _hold_back(file, {branch.head for branch in found})
     _explain(file, {branch.head for branch in found})
-    file.left_alone += given_up(file)
 
 
 def _explain(file: File, reported: set[object]) -> None:

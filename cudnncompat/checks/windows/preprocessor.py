@@ -1,4 +1,4 @@
-"""`windows-preprocessor`: headers that need MSVC's conforming preprocessor, in a build without it."""
+"""`windows-preprocessor`: headers that need MSVC's new preprocessor, in a build without it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,8 +8,7 @@ from cudnncompat.build.platform import Built
 from cudnncompat.build.vendored import has_own_copy, including
 from cudnncompat.checks._build_requests import build_files
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
-from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.checks.windows._shared import analysis_of
+from cudnncompat.checks.windows._shared import analysis_of, is_dead
 from cudnncompat.edit import Patch, Splice, apply
 from cudnncompat.languages.language import CMAKE, CPP, PYTHON
 from cudnncompat.memo import memoized
@@ -17,7 +16,7 @@ from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import Version
 from cudnncompat.project import mentions
 from cudnncompat.project.paths import inside, is_cmake, is_cpp, is_python, parent
-from cudnncompat.windows.compiled import Compiled
+from cudnncompat.windows.compiled import Compiled, compilations_of
 from cudnncompat.windows.compilers import table
 
 NAME = "windows-preprocessor"
@@ -74,15 +73,10 @@ def _first_gap(context: Context) -> _Gap | None:
                     f"from {title} {_ROW['versions']} on, {name} stops with an #error unless MSVC "
                     f"gets {_FLAG}, and the build does not pass it"
                 )
-                units: list[Compiled] = []
-
-                def fails(unit: Compiled, units: list[Compiled] = units) -> bool:
-                    units += [unit] * _lacks_flag(context, unit)
-                    return bool(units)
-
-                code = WindowsCode(File(context, path))
-                for problem in code.report(*include.span, message, fails=fails, symbol=_FLAG):
-                    return _Gap(path, problem, units[0])
+                units = compilations_of(analysis_of(context)).at(path, include.start)
+                unit = next((unit for unit in units if _lacks_flag(context, unit)), None)
+                if unit and not is_dead(context, path, include.start):
+                    return _Gap(path, Problem(*include.span, message, symbol=_FLAG), unit)
     return None
 
 
@@ -146,11 +140,15 @@ RULE = Rule(
     explanation="""\
 From CUDA 13.2 on, these headers stop with an #error under MSVC's traditional preprocessor, which is
 its default. The rule needs CUDA's versions to be stated. It reports one include for the whole
-project, and none if the project brings its own copy of the headers, or finds them as a CMake package.
+project, and none if the project brings its own copy of the headers, or finds them with CMake.
 
 Fix: passes the flag under MSVC, after CMake's `project()` or in the extensions of a Python build
-script. That file must be among those that `fix` is given. Your own macros may expand differently.""",
-    example=Example("--cuda 13 --msvc 2022", "#include <thrust/sort.h>\n"),
+script, if `fix` is given that file. Your own macros may then expand differently.""",
+    example=Example(
+        "--cuda 13 --msvc 2022",
+        "#include <thrust/sort.h>\n",
+        beside={"CMakeLists.txt": "project(demo CUDA)\nadd_library(demo example.cu)\n"},
+    ),
     fix="unsafe",
     needs="msvc",
     languages=(CPP, CMAKE, PYTHON),

@@ -67,8 +67,7 @@ def _refused(build: "Build", system: "BuildSystem") -> "list[Item]":
         if way.target and key not in seen and platform.status(way) is Built.YES:
             seen.add(key)
             for item in _misplaced(way):
-                facts = {test[:3]: holds for test, holds in implied(way.condition).items()}
-                left = assuming(item.condition, lambda test, facts=facts: facts.get(test[:3]))  # type: ignore[misc]
+                left = assuming(item.condition, implied(way.condition).get)
                 found += [item] * usual.rules_out(system, not_(left))
     return found
 
@@ -106,6 +105,7 @@ fix, since only you know which compilers the option is for.""",
         "--msvc 2022",
         "add_library(demo example.cc)\ntarget_compile_options(demo PRIVATE -Wextra)\n",
         file="CMakeLists.txt",
+        beside={"example.cc": ""},
     ),
     needs="msvc",
     languages=(CMAKE, PYTHON),

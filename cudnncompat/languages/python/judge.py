@@ -1,5 +1,6 @@
 """Judges an edit of a Python file with libcst, whose scope analysis shares nothing with ours."""
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -34,8 +35,11 @@ def objection(path: str, before: bytes, after: bytes) -> str:
         return "libcst cannot parse the file, so the edit could not be checked"
     if not new or (not is_cython(path) and not _compiles(after) and _compiles(before)):
         return "the file would not compile after it"
+    lost = {name for _, name, _ in old.uses - new.uses}
     for _, name, bindings in sorted(new.uses - old.uses, key=lambda use: use[:2]):
-        if name not in ("True", "False"):
+        # An edit may bring in a use of a standard module, as in a test of `os.name`.
+        is_added = name in sys.stdlib_module_names and name not in lost and bindings == {((), name)}
+        if name not in ("True", "False") and not is_added:
             return f"'{name}' would " + ("mean something else" if bindings else "be undefined")
     for name in sorted(old.public - new.public) if is_importable(path) else ():
         return f"the public name '{name}' would vanish"
