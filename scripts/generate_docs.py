@@ -64,6 +64,7 @@ def rule_section(rule: Rule) -> list[str]:
         "**Why is this bad?** " + "\n\n".join(paragraphs[:fix_at]),
         f"**Example**, with `{example.arguments}`:" if example.arguments else "**Example:**",
         f"```{syntax}\n{example.before.rstrip()}\n```",
+        *(f"With `{name}`:\n\n```\n{text}```" for name, text in example.beside.items() if text),
     ]
     if example.after is not None:
         parts += ["Use instead:", f"```{syntax}\n{example.after.rstrip()}\n```"]

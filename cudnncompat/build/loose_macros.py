@@ -30,7 +30,9 @@ def _loose_in(data: bytes) -> str:
         name, value = [*filter(None, groups), ""][:2]
         # What closes a command or a generator expression is no part of the value.
         value = value.replace("&amp;", "&").rstrip(">")
-        value = value.removesuffix(")").rstrip(">") if value.count(")") > value.count("(") else value
+        value = (
+            value.removesuffix(")").rstrip(">") if value.count(")") > value.count("(") else value
+        )
         if not _OPERATORS.isdisjoint(value) and not value.startswith(("$", "`", "-")):
             names += [name] * (not Definition.read(name, " " + value).is_operand)
     return " ".join(names)

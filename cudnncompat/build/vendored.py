@@ -112,7 +112,9 @@ def _fetches(project: Project, names: tuple[str, ...]) -> Iterator[tuple[str, in
     """Yield each place where a build file fetches a library, as a path and an offset."""
     place = re.compile(rf"(?:{defaults()['fetches']['places']})([a-z0-9]+)")
     for path, text in _scripts(project).items():
-        for start, words in _statements(path, text) if any(n.encode() in text for n in names) else ():
+        for start, words in (
+            _statements(path, text) if any(n.encode() in text for n in names) else ()
+        ):
             named = [name for word in words for name in place.findall(word)]
             if is_cmake(path) and is_like(words[0], "fetches", "commands"):
                 subject = next((word for word in words[1:] if word != "name"), "")
@@ -126,6 +128,8 @@ def _statements(path: str, text: bytes) -> list[tuple[int, list[str]]]:
         from cudnncompat.build.cmake.syntax import commands_in
 
         with suppress(SourceError):
-            return [(command.start, [command.name, *command.words]) for command in commands_in(text)]
+            return [
+                (command.start, [command.name, *command.words]) for command in commands_in(text)
+            ]
     lines = (line.split() for line in text.decode("latin-1").splitlines())
     return [(0, words) for words in lines if words and not words[0].startswith("#")]

@@ -1,6 +1,6 @@
 """`Rule`, and the records that a rule takes and gives. CONTRIBUTING.md has a worked example."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -34,7 +34,8 @@ class Problem(NamedTuple):
 
     `extent` widens the range in which a comment can silence it. `symbol` is the name that it is
     about, by which the output groups repeats. With `new_only` it is reported only when a change
-    brings it, as under `--changed-since`.
+    brings it, as under `--changed-since`. One without a `message` is never shown: it only carries
+    the fix for a finding in another file.
     """
 
     start: int
@@ -177,6 +178,8 @@ class Example(NamedTuple):
     before: str
     after: str | None = None
     file: str = "example.cu"
+    # Other files that the example needs, by name.
+    beside: Mapping[str, str] = {}
 
 
 class Rule(NamedTuple):

@@ -30,6 +30,7 @@ def _page(rule: Rule) -> str:
         f"Fix: {rule.fix or 'none'}." + (" Off unless selected by name." if rule.opt_in else ""),
         f"Example, with {example.arguments}:" if example.arguments else "Example:",
         indent(example.before.rstrip(), "    "),
+        *(f"with {k}\n\n{indent(v.rstrip(), '    ')}" for k, v in example.beside.items() if v),
     ]
     if example.after is not None:
         parts += ["becomes", indent(example.after.rstrip(), "    ")]

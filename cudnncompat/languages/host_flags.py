@@ -41,7 +41,7 @@ def in_python(source: Source, language: str, flag: str) -> list[Splice]:
         return []
     key, keyword = _KEYS[language]
     words = f'["-Xcompiler", "{flag}"]' if language == "CUDA" else f'["{flag}"]'
-    added = f'{words} if {test} else []'
+    added = f"{words} if {test} else []"
     if added.encode() in source.data:
         return []
     edits = []

@@ -190,7 +190,7 @@ def test_each_rule_does_what_its_example_shows(project, name):
     if name in registry.compiling():
         skip_without_downloads()
     arguments = [*example.arguments.split(), "--select", name]
-    findings = project.write({example.file: example.before}).findings(*arguments)
+    findings = project.write({**example.beside, example.file: example.before}).findings(*arguments)
     assert {each["rule"] for each in findings} == {name}
     assert {each["fix"]["safety"] for each in findings if each["fix"]} <= {rule.fix}
     assert project.run("fix", "--unsafe", *arguments).exit_code == 0

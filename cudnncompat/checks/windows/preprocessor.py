@@ -49,7 +49,9 @@ def _run(file: File) -> Iterator[Problem]:
         return
     path, splices = _edit(file.context, gap.unit) or ("", ())
     if file.path == gap.path:
-        where = (Place(path, splices[-1].start, "`fix --unsafe` adds the flag here"),) if path else ()
+        where = (
+            (Place(path, splices[-1].start, "`fix --unsafe` adds the flag here"),) if path else ()
+        )
         yield gap.problem._replace(related=where)
     elif file.path == path and File(file.context, gap.path).reports(NAME, *gap.problem.range):
         yield Problem(*splices[-1][:2], "", Patch(f"pass {_FLAG}", splices, False))
@@ -85,7 +87,9 @@ def _is_cured_out_of_sight(context: Context) -> bool:
     project = context.project
     flagged = mentions.files_with(project, _FLAG[1:].encode())
     paths = [path for path in flagged if not (is_cmake(path) or is_python(path) or is_cpp(path))]
-    paths += (path for cure in _ROW["cures"] for path in mentions.files_with(project, cure.encode()))
+    paths += (
+        path for cure in _ROW["cures"] for path in mentions.files_with(project, cure.encode())
+    )
     return not all(mentions.is_prose(project, path) for path in paths)
 
 

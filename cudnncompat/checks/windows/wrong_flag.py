@@ -87,7 +87,9 @@ def _misplaced(way: "Compilation") -> "Iterator[Item]":
             elif _kind(item.text) == "for-cl" and before not in rules["to-others"]:
                 # A list in quotes after `-Xcompiler` is one word, which the model may have split.
                 shared = (one for one in flags if not set(one.origins).isdisjoint(item.origins[:1]))
-                is_quoted = any(f"{one.text}=".startswith(tuple(rules["to-host"])) for one in shared)
+                is_quoted = any(
+                    f"{one.text}=".startswith(tuple(rules["to-host"])) for one in shared
+                )
                 yield from [item] * (not is_forwarded and not is_quoted)
 
 

@@ -60,7 +60,8 @@ def test_a_silenced_include_brings_no_edit(project):
     [
         ('import os\nx = CUDAExtension("t", ["a.cu"])', []),
         ('import sys\nx = CUDAExtension(\n    name="t",\n    sources=["a.cu"],\n)', []),
-        ('import json\nx = CUDAExtension("t", ["a.cu"], extra_compile_args={"nvcc": ["-G"]})', ["-G"]),
+        ('import json\nx = CUDAExtension("t", ["a.cu"], extra_compile_args={"nvcc": ["-G"]})',
+         ["-G"]),
         ('import os\nargs = {"cxx": []}\nargs["nvcc"] = ["-G"]\n'
          'x = CUDAExtension("t", ["a.cu"], extra_compile_args=args)', ["-G"]),
     ],
@@ -84,7 +85,8 @@ def test_a_script_passes_the_flag_on_windows_alone(project, text, own):
     [
         ("add_compile_options(-Wall -Wextra -W3 -WX -fPIC)", ["-Wextra"]),
         ("if(NOT MSVC)\nadd_compile_options(-Wextra)\nendif()", []),
-        ("check_cxx_compiler_flag(-Wextra HAS)\nif(HAS)\nadd_compile_options(-Wextra)\nendif()", []),
+        ("check_cxx_compiler_flag(-Wextra HAS)\nif(HAS)\nadd_compile_options(-Wextra)\nendif()",
+         []),
         ('option(STRICT "" OFF)\nif(STRICT)\nadd_compile_options(-Werror)\nendif()', []),
         ("add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang>:-Wshadow>)", []),
         ('set(CMAKE_CUDA_FLAGS "-Wreorder -Xcompiler -Wall,-Wshadow -Xcompiler=-Wundef")',
