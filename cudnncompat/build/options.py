@@ -9,7 +9,7 @@ _FLAG = re.compile(
     r"|-std[=\s]c\+\+(\d\d)\b"
 )
 _LISTED = re.compile(r"(?<![\w.$(])(?:sm_|compute_)?(\d{1,2}\.?\d[af]?)(?![\w.])")
-_WHOLE = rb"""(?x)(?<![\w.$+=/-]) (?:
+_WHOLE = rb"""(?x)(?<![\w.$+=/-]) (?<!_\d\d,) (?<!_\d\d\w,) (?:
     (?:-gencode|--generate-code) (?:[=;]|["']?,?(?:\s|\\\r?\n)*["']?) arch=compute_(\d+[af]?),code=
     (?: (?:sm|compute|lto)_\1 | \\?["']?\[(?:(?:sm|compute|lto)_\1,?)+\](?:\\["'])?
       | \\"(?:(?:sm|compute|lto)_\1,?)+\\" )

@@ -98,5 +98,5 @@ def links(records: Records, spellings: Iterable[str]) -> Iterator[Asked]:
     variables = (items for folder in records.directories for items in folder.variables.values())
     flags = [*_options(records), *(item for items in variables for item in items)]
     for spelling in spellings:
-        items = [*linked, *flags] if spelling.startswith("-l") else linked
+        items = dict.fromkeys([*linked, *flags] if spelling.startswith("-l") else linked)
         yield from (Asked(spelling, item) for item in items if spelling in item.text.split())

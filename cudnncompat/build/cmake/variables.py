@@ -152,7 +152,9 @@ class Variables:
         """An operand's value, and the variable that it was read from."""
         value = expand(argument, path, self.referred)
         text = value.text or ""
-        if argument.kind == "unquoted" and _NAME.fullmatch(text) and not _CONSTANT.fullmatch(text):
+        # Only alone is a word such as `n` or `Y` a constant, whatever variables there are.
+        is_name = not _CONSTANT.fullmatch(text) or (not is_alone and self.is_set(text))
+        if argument.kind == "unquoted" and _NAME.fullmatch(text) and is_name:
             return self.get(text), text
         reference = _REFERENCE.fullmatch(argument.text)
         # Such a word may be taken for the name of yet another variable.

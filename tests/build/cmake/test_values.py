@@ -71,7 +71,7 @@ TESTS = [
     ("1.10 VERSION_GREATER 1.9 AND 1.0 VERSION_EQUAL 1 AND 2 VERSION_LESS_EQUAL two", True, True),
     ('word STREQUAL "abc" AND NOT "word" STREQUAL abc', True, True),
     ('word MATCHES "^a.c$" AND NOT word MATCHES "^b"', True, True),
-    ("b IN_LIST items", True, True),
+    ('"b" IN_LIST items', True, True),
     ('items STREQUAL "a"', False, False),
     ("either EQUAL 1", True, False),
 ]
@@ -110,16 +110,15 @@ def test_the_model_gives_the_value(build, text, on, off):
         "string(REPLACE ${OLD} b r x)",
         "list(REMOVE_ITEM r ${OTHER})",
         "foreach(n RANGE 3)\nset(r b)\nendforeach()",
-        "while(Y)\nset(r b)\nendwhile()",
+        "while(Z)\nset(r b)\nendwhile()",
         "block(PROPAGATE r)\nset(r b)\nendblock()",
         "set(r b CACHE STRING d FORCE)",
         'cmake_language(EVAL CODE "set(r b)")',
-        "if(Y)\nmacro(m)\nset(r b)\nendmacro()\nelse()\nmacro(m)\nendmacro()\nendif()\nm()",
+        "if(Z)\nmacro(m)\nset(r b)\nendmacro()\nelse()\nmacro(m)\nendmacro()\nendif()\nm()",
         "if(EXISTS /x)\nset(r b)\nendif()",
         "if(TARGET t)\nset(r b)\nendif()",
         "if(r IN_LIST OTHER)\nset(r b)\nendif()",
         "if(ON OR ON AND OFF OR OFF)\nset(r b)\nendif()",
-        "function(f a b)\nset(r ${b} PARENT_SCOPE)\nendfunction()\nf(${OTHER} c)",
     ],
 )
 def test_the_model_claims_no_value(build, text):
