@@ -127,6 +127,9 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
         patch = Patch(f"remove {name.name}", edits[name], False) if name in edits else None
         message = f"'{name.name}' was used only by code that is now removed"
         yield Problem(*now.module.span(name.node), message, patch)
+    for target, splice in leftovers.needless_assignments(old, now):
+        patch = Patch("keep one assignment", (splice,), False)
+        yield Problem(*now.module.span(target), f"'{target.id}' is now assigned twice", patch)
 
 
 def releases_at(file: File, offset: int, library: str) -> list[Version] | None:

@@ -9,7 +9,7 @@ from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.packs.getters import STRING, Getter, getters
 from cudnncompat.preprocessor.tree import depends_on_charset
-from cudnncompat.project.paths import extension, is_unit
+from cudnncompat.project.paths import display, extension, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.text import find_word
 
@@ -59,6 +59,13 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
         patch = Patch(f"remove the {kind}", splices, False) if splices else None
         message = f"only code for dropped versions used the {kind} '{name}'"
         yield Problem(at, at + len(name), message, patch)
+    graph = file.context.project.graph
+    for header in sorted(
+        {*before.graph.includes.get(file.path, ())} - {*graph.includes.get(file.path, ())}
+    ):
+        if not graph.includers.get(header):
+            name = display(header, before.root)
+            yield Problem(0, 0, f"nothing includes {name} any more, so it can probably be deleted")
     for span, message, splices, title in remnants(comparisons, text, old):
         yield Problem(*span, message, Patch(title, splices, False) if splices else None)
 

@@ -61,7 +61,8 @@ def _plain_test(comparisons: Comparisons, name: str, operand: Operand, at: int) 
 
 
 def _may_be_stored(code: bytes, start: int, at: int) -> bool:
-    """Whether a statement may give a variable a version, as `int v = f()` or `int v{f()}`."""
+    """Whether a statement may give a local a version, as `int v = f()` or `int v{f()}`."""
     lead = code[start:at]
     is_direct = len(lead.partition(b"(")[0].split()) > 1
-    return b"=" in lead or is_direct or before(code, at).endswith(b"{")
+    is_stored = b"=" in lead or is_direct or before(code, at).endswith(b"{")
+    return is_stored and code.find(b"{", 0, at) >= 0

@@ -8,10 +8,12 @@ from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR
 from cudnncompat.analysis.dead.operands import OPPOSITE
 from cudnncompat.cpp.arguments import fate_of
 from cudnncompat.cpp.bodies import changed_bodies
-from cudnncompat.cpp.expressions import is_in_doubt, may_run_code, operator
+from cudnncompat.cpp.expressions import is_in_doubt, is_scalar, literal_type, may_run_code, operator
+from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import branches, has_error, spelling
+from cudnncompat.cpp.statements import branches, has_error, is_bare, spelling
+from cudnncompat.cpp.variables import variable_at
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
@@ -21,7 +23,7 @@ from cudnncompat.languages.cpp.lowering import Lowering, connective
 from cudnncompat.languages.cpp.statements import take_branch, without_else
 from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.rewrite.layout import SIMPLIFY, Span, Text
-from cudnncompat.text import is_in_word
+from cudnncompat.text import is_in_word, words_in
 
 _EMPTY = "this branch is now empty"
 _NEGATED = "only one comparison is left under this negation"
@@ -56,7 +58,11 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
         for loc in body.walk():
             if loc.kind == "if_statement" and data[loc.start : loc.end] not in old:
                 yield from _of_statement(comparisons, text, loc)
-            elif connective(loc) and b"".join(data[loc.start : loc.end].split()) not in squeezed:
+            elif loc.kind == "compound_statement":
+                for first, second in pairwise(loc.children):
+                    if first.kind == "declaration" and _is_new(squeezed, data, first, second):
+                        yield from _of_default(comparisons, first, second)
+            elif connective(loc) and _is_new(squeezed, data, loc, loc):
                 yield from _of_negation(comparisons, loc)
                 if _has_opposites(comparisons, loc):
                     settled[loc] = connective(loc) == OR
@@ -66,6 +72,36 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
             if any(test.start <= loc.start < test.end for loc in settled):
                 message = f"this test is now always {str(test.value).lower()}"
                 yield Remnant(test[:2], message, outcome.splices, outcome.title)
+
+
+def _is_new(squeezed: bytes, data: bytes, first: Location, last: Location) -> bool:
+    """Whether a stretch of code is missing from the earlier text, which is without white space."""
+    return b"".join(data[first.start : last.end].split()) not in squeezed
+
+
+def _of_default(comparisons: Comparisons, first: Location, second: Location) -> Iterator[Remnant]:
+    """Write `int n = 0; n = Count();` as `int n = Count();`."""
+    tree, write = first.layout.tree, next(iter(second.children), second)
+    name, value = write.field("left"), write.field("right")
+    if not name or not value or not is_bare(write) or tree.data[first.end : second.start].strip():
+        return
+    variable = variable_at(name) if name.kind == "identifier" else None
+    default = variable.initializer if variable and variable.statement == first else None
+    if not variable or not default or not (literal_type(default) or default.kind == "null"):
+        return
+    is_plain = first.children == [first.field("type"), variable.declarator] and not variable.is_auto
+    code = tree.code[value.start : value.end]
+    if (
+        is_plain
+        and tree.data[name.end : value.start].strip() == b"="
+        and tree.data[default.end : first.end].strip() == b";"
+        and value.kind != "initializer_list"
+        and name.text not in words_in(code) | hidden_names(first.layout.macros, code)
+        and is_scalar(variable.type_in(comparisons.cpp))
+    ):
+        splices = (Splice(default.start, value.start),)
+        message = f"'{name.text}' is now assigned twice"
+        yield Remnant((name.start, name.end), message, splices, "keep one assignment")
 
 
 def _comparison(loc: Location) -> Location | None:

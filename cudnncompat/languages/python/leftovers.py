@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from cudnncompat.edit import Splice
@@ -66,6 +67,38 @@ def unused_names(before: Names, now: Lowering) -> Iterator[UnusedName]:
             and not (scope is module.tree and _has_other_users(now, name, [*nodes]))
         ):
             yield from (UnusedName(name, node) for node in nodes)
+
+
+def needless_assignments(before: Names, now: Lowering) -> Iterator[tuple[ast.Name, Splice]]:
+    """Yield each assignment of a constant that a lifted branch has made pointless, with its edit.
+
+    It repeats the only value that its name ever has, or the next line overwrites it.
+    """
+    module, old = now.module, {_identity(before, k): v for k, v in before.bindings.items()}
+    for key, bindings in () if users.reflects(now.names) else now.names.bindings.items():
+        columns = {getattr(b.node, "col_offset", 0) for b in old.get(_identity(now.names, key), ())}
+        found = [_constant_assignment(now, binding.node) for binding in bindings]
+        ordered = sorted(filter(None, found), key=module.span)
+        for first, second in pairwise(ordered):
+            block, [name] = module.block(first), second.targets
+            if not columns or not isinstance(name, ast.Name) or max(columns) <= second.col_offset:
+                continue
+            start, end = module.span(first)[1], module.span(second)[0]
+            is_local = all(now.names.scope(each) is key[0] for each in ordered)
+            is_repeated = is_local and len(found) == len(ordered) == 2
+            is_repeated = is_repeated and ast.dump(first.value) == ast.dump(second.value)
+            if second in block and not module.data[start:end].strip():
+                yield name, Splice(module.span(first)[0], end)
+            elif is_repeated and module.parent[first] is key[0] and len(module.block(second)) > 1:
+                yield name, module.text.remove_lines(*module.span(second))
+
+
+def _constant_assignment(now: Lowering, node: ast.AST) -> ast.Assign | None:
+    found = now.module.parent.get(node)
+    if not isinstance(found, ast.Assign) or found.targets != [node]:
+        return None
+    is_plain = isinstance(found.value, ast.Constant) and statements.has_own_lines(now.module, found)
+    return found if is_plain else None
 
 
 def _statement(now: Lowering, node: ast.AST) -> ast.stmt:
