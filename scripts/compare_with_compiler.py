@@ -13,9 +13,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from extend_api_table import version_in
-
 import cudnncompat
+from cudnncompat.commands.api_table.extend import version_in
 from cudnncompat.packs.loader import builtin
 
 UNDECLARED = re.compile(
@@ -44,7 +43,7 @@ def main(arguments: list[str]) -> int:
     cut = arguments.index("--")
     (tree, headers, *sources), command = arguments[:cut], arguments[cut + 1 :]
     pack = builtin("cudnn")
-    release = version_in(Path(headers), pack, [])
+    release = version_in(pack, [Path(headers)], headers)
     version = ".".join(map(str, release))
     command.append(f"-I{os.path.abspath(headers)}")
     os.chdir(tree)

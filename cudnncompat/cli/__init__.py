@@ -21,6 +21,7 @@ _COMMANDS = (
     "review",
     "toolchains",
     "explain",
+    "api-table",
 )
 
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             ctx.fail(unknown("command", cmd_name, self.list_commands(ctx)))
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -10,6 +10,7 @@ from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Bundled, Cause, R
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target
 from cudnncompat.cpp.arguments import enclosing_calls, fate_of
+from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import body_start, with_macros
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import MEMBERS, Form
@@ -58,6 +59,7 @@ class Availability:
         if not tree or self.ownership.is_the_library(path):
             return
         yield from self._includes(path, tree)
+        yield from self._pasted(path, tree)
         for start, word in self._candidates(tree.code, 0, len(tree.code)):
             if self._may_matter(path, start, word) and (
                 found := self.lookup.mention(path, start, word)
@@ -151,6 +153,23 @@ class Availability:
                 ):
                     start = tree.data.index(name.encode(), include.start)
                     yield Use(start, start + len(name), name, name, forms, builds, refused)
+
+    def _pasted(self, path: str, tree: Tree) -> Iterator[Use]:
+        """Yield the uses of names that a macro makes, as `PFN_##name` does. They have no fix."""
+        file = self.sources.summary(path)
+        names = self.target.risky.intersection(self.target.pasted_in(file))
+        layout = self.lookup.cpp(path).index.layout(path) if names else None
+        for macro in sorted(file.words & self.sources.macros.names()) if layout else ():
+            for start in (
+                find_word(tree.code, macro) if "##" in self.sources.expansion(macro) else ()
+            ):
+                for name in sorted(names & self.sources.pasted_at(tree, start)):
+                    assert layout
+                    forms, span = self.target.forms(name), (start, start + len(macro))
+                    mention = Mention(
+                        name, Location(layout, start), span, forms, forms, False, False
+                    )
+                    yield from self._judged(path, start, mention, TRUE, *span)
 
     def _expanded(
         self, path: str, at: int, macro: str, outer: tuple[str, ...]

@@ -121,8 +121,15 @@ def _shape(name: str) -> str:
     if name in (_ANY, _ANY_POINTER, "void*"):
         return _ANY if name == _ANY else _ANY_POINTER
     if name.endswith("*"):
-        return "number*" if _is_number(name[:-1]) else "other*"
+        return _pointer(name) or "other*"
     return _NUMBER if _is_number(name) else "struct"
+
+
+def _pointer(name: str) -> str:
+    """Return the shape of a pointer to a number. A `size_t*` does not take an `int*`."""
+    if not _is_number(name[:-1]):
+        return ""
+    return "int*" if name in ("int*", "int32_t*") else "number*"
 
 
 def _argument(name: str, wanted: list[str]) -> str:
@@ -130,7 +137,7 @@ def _argument(name: str, wanted: list[str]) -> str:
     if name in (NULLPTR.name, _ZERO):
         return _ANY_POINTER if name == NULLPTR.name else _ZERO
     if name.endswith("*"):
-        return "number*" if _is_number(name[:-1]) else _ANY_POINTER
+        return _pointer(name) or _ANY_POINTER
     return _NUMBER if _is_number(name) else "struct" if f"struct {name}" in wanted else _ANY
 
 

@@ -8,6 +8,7 @@ from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, all_targets
 from cudnncompat.build.vendored import has_own_copy
 from cudnncompat.memo import memoized
+from cudnncompat.packs.pack import matches
 from cudnncompat.packs.policy import Support
 from cudnncompat.project.config import Settings
 from cudnncompat.project.discovery import checkout_of
@@ -65,13 +66,35 @@ class Checker:
         """Those of which a file's code may use a risky name."""
         file = self._sources.summary(path, parsed=True)
         return [
-            self._availability(target)
+            self.availability(target)
             for target in self.targets_in(path)
             if any(target.may_use(file, name) for name in target.names_in(file))
         ]
 
     def apis_in(self, path: str) -> list[Availability]:
-        return [self._availability(target) for target in self.targets_in(path)]
+        return [self.availability(target) for target in self.targets_in(path)]
+
+    @cached_property
+    def with_includes(self) -> list[Target]:
+        """Those with an include table. It says nothing of a project's own copy of a library."""
+        return [
+            target
+            for target in self._checked
+            if target.api.includes_path
+            if all(
+                self.is_bounded(other)
+                for other in self._checked
+                if any(matches(glob, target.api.includes_of) for glob in other.api.headers[:1])
+            )
+        ]
+
+    def header_for(self, name: str) -> str:
+        """Return the header for a name such as `FLT_MAX`, if every supported version has it."""
+        for target in self.with_includes:
+            header = target.api.includes.header_for(name)
+            if header and target.api.includes.lacking(header).isdisjoint(target.supported):
+                return header
+        return ""
 
     @memoized
     def own_copy(self, target: Target) -> str:
@@ -95,7 +118,7 @@ class Checker:
         return target.support.pack is own or not has_own_copy(self.project, self.settings, own.name)
 
     @memoized
-    def _availability(self, target: Target) -> Availability:
+    def availability(self, target: Target) -> Availability:
         bundled = {
             name: values
             for other in self.targets
@@ -110,6 +133,7 @@ class Checker:
         """It has the stated libraries, and the architectures and libraries of a stated toolkit."""
         supports = {name: found for name, found in self.settings.policy.items() if found.stated}
         for target in self._checked:
+            supports.setdefault(target.support.pack.name, target.support)
             if target.architectures:
                 supports.setdefault(target.architectures.pack.name, target.architectures)
             if any(map(self.project.naming, target.own_pack.macros)):

@@ -24,6 +24,8 @@ from cudnncompat.text import find_word
 # A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
 _ENDS_ARGUMENT = re.compile(rb"\s*\(\s*\)[\s\\]*,")
+_OPERATORS = ("binary_expression", "parenthesized_expression", "cast_expression", "type_descriptor")
+_CONSTANT_PLACES = ("array_declarator", "template_argument_list", "static_assert_declaration")
 _ACCESS = (b".", b"->")
 _IN_SCOPES = f"{ascii_letters}{digits}_:".encode()
 
@@ -297,6 +299,8 @@ class Lookup:
         span = loc.start if start is None else start, loc.start + len(word)
         name = names[0] if len(names) == 1 else word
         accepted = self._placed(forms, loc.path, loc.start, word) or forms
+        if constants := tuple(form for form in forms if form.traits == "constexpr"):
+            accepted = constants if _must_be_constant(loc) else forms
         return Mention(name, loc, span, forms, accepted, is_certain, span[0] < loc.start)
 
     def _with_call(self, mention: Mention) -> Mention:
@@ -315,6 +319,17 @@ class Lookup:
         accepted, *others = calls.by_types(counted, arguments, self.cpp(mention.path)) or [forms]
         is_certain = mention.is_certain and not others
         return mention._replace(accepted=accepted, is_certain=is_certain, otherwise=tuple(others))
+
+
+def _must_be_constant(value: Location) -> bool:
+    """Whether a value is part of an array's size, a template's argument or a `constexpr`."""
+    holder = value.parent
+    while holder and holder.kind in _OPERATORS:
+        holder = holder.parent
+    declaration = holder.parent if holder and holder.kind == "init_declarator" else None
+    if declaration:
+        return any(part.text == "constexpr" for part in declaration.children)
+    return holder is not None and holder.kind in _CONSTANT_PLACES
 
 
 def _is_declared_nearby(name: Location, parts: list[str]) -> bool:

@@ -14,6 +14,7 @@ from cudnncompat.analysis.api.targets import Target
 from cudnncompat.analysis.mistakes.conditions import BEFORE_ALL_INCLUDES, operands
 from cudnncompat.errors import LimitError
 from cudnncompat.memo import memoized
+from cudnncompat.packs.api.index import libraries_without_table
 from cudnncompat.packs.pack import is_flag, matches
 from cudnncompat.packs.policy import Support
 from cudnncompat.preprocessor.tree import Arm
@@ -27,7 +28,7 @@ from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable
 
 # True in the compiler's passes over device code, and false in its pass over host code.
 DEVICE_PASS = Variable("pass", "device")
-_NOT_ONLY = frozenset(("NO", "NOT", "DISABLE", "DISABLED", "WITHOUT", "OR", "NV", "NVIDIA"))
+_NOT_ONLY = frozenset(("NO", "NOT", "DISABLE", "DISABLED", "WITHOUT", "OR"))
 _FEATURE_FLAG = re.compile(r"(?:^|_)(?:HAVE|HAS|SUPPORTS?|SUPPORTED|AVAILABLE)(?:_|$)")
 
 
@@ -90,11 +91,16 @@ class Reach:
         self.model = model
         self.space = model.space
         self._sources = sources
+        self._target = target
         self._api = api = target.api
         packs = {api.pack.name, target.own_pack.name}
         headers = [header for header in model.headers if header.library.pack.name in packs]
         self._flags = tuple(flag for header in headers for flag in header.family.flags)
         self._titles = packs
+        # A library that comes with the toolkit starts its macros as it does its headers.
+        globs = (glob for own in libraries_without_table(api.pack).values() for glob in own)
+        stems = (glob.removesuffix(".h").rstrip("*").lower() for glob in globs)
+        self._unchecked = tuple(filter(str.isalpha, stems))
         port = api.pack.port
         self._port_flags = (*port.flags, *port.compiler_flags, *port.signs) if port else ()
         compilers = [header for header in model.headers if header.family.compiler]
@@ -157,7 +163,9 @@ class Reach:
             return space.equal(variable, int(value)) if value and value.isdecimal() else TRUE
         if self._is_for_port(name):
             return space.equal(variable, 0)
-        is_device_code = certainty is Certainty.ALWAYS and name in self._api.device_macros
+        is_device_code = name in self._api.device_macros and (
+            on_device or certainty is Certainty.ALWAYS
+        )
         if is_device_code or is_flag(name, self._flags):
             return space.equal(variable, 1)
         # Such a flag is the source's to set, not the command line's.
@@ -167,7 +175,7 @@ class Reach:
         """Whether a macro is set only for another platform: USE_AMD_ROCM is, NO_HIP is not."""
         words = name.upper().split("_")
         is_named = not self._api.other_platforms.isdisjoint(words)
-        is_mixed = not _NOT_ONLY.isdisjoint(words) or self._api.pack.name.upper() in words
+        is_mixed = not _NOT_ONLY.union(self._api.own_platforms).isdisjoint(words)
         return matches(name, self._port_flags) or (is_named and not is_mixed)
 
     def _has_macros(self, family: str, host_only: bool, on_device: bool) -> bool | None:
@@ -201,7 +209,7 @@ class Reach:
         header = re.search(r'[<"] ?([\w./ ]+?) ?[>"]', operand)
         name = header[1].replace(" ", "") if header else ""
         if name in self._api.table.kinds or name.startswith(self._api.pack.name + "_"):
-            return name not in self._api.headers
+            return name not in self._api.headers or name in self._target.risky
         return any(self._may_be_version(word, certainty) for word in re.findall(r"\w+", operand))
 
     def _may_be_version(self, name: str, certainty: Certainty) -> bool:
@@ -215,6 +223,8 @@ class Reach:
         if name.startswith(self._api.device_macros) and name not in self._api.device_macros:
             return True
         words = name.lower()
+        if words.startswith(self._unchecked):
+            return True
         if certainty is Certainty.UNGUARDED and _FEATURE_FLAG.search(name):
             return not words.endswith(tuple(self._titles))
         tails = (words.partition(title)[2] for title in self._titles)

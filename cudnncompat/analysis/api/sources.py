@@ -2,26 +2,33 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import NamedTuple
 
+from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
-from cudnncompat.preprocessor.tree import Directive
+from cudnncompat.preprocessor.macros import Definition, arguments_of, expand
+from cudnncompat.preprocessor.tokens import texts
+from cudnncompat.preprocessor.tree import Directive, Tree
 from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.text import words_in
 
 _DEVICE_CODE = (b"__global__", b"__device__", b"<<<")
+_LONGEST_CALL = 400
 
 
 class Summary(NamedTuple):
     """What a quick look at a file shows. `words` has the `expanded` ones of its macros, too.
 
-    `includes` are without their brackets. `text` is the words and includes, each after a space.
+    `pasted` has the words to which those macros paste something. `includes` are without their
+    brackets. `text` is the words and includes, each after a space.
     """
 
     data: bytes
     words: set[str]
     expanded: set[str]
+    pasted: set[str]
     text: str
     includes: list[str]
 
@@ -46,8 +53,35 @@ class Sources:
         words = words_in(data) if tree else self.project.words(path)
         expanded = set[str]().union(*map(self.expansion, self.macros.names() & words))
         words = words | expanded
+        macros = self.macros.names() & words if "##" in expanded else ()
+        pasted = set[str]().union(*map(self._pasted_to, macros))
         includes = [spelling[1:] for spelling in self.graph.spellings.get(path, ())]
-        return Summary(data, words, expanded, " ".join(("", *words, *includes)), includes)
+        return Summary(data, words, expanded, pasted, " ".join(("", *words, *includes)), includes)
+
+    @memoized
+    def _pasted_to(self, macro: str) -> set[str]:
+        """The words that stand before a `##` in a macro, other than its parameters."""
+        definitions = filter(None, (site.definition for site in self.macros.sites(macro)))
+        return {
+            word
+            for found in definitions
+            for word, following in pairwise(found.body)
+            if following == "##" and word not in (found.parameters or ())
+        }
+
+    def pasted_at(self, tree: Tree, start: int) -> set[str]:
+        """Return the names that a macro's call makes by pasting, if each macro has one body."""
+
+        def definition(name: str) -> Definition | None:
+            found = {site.definition for site in self.macros.sites(name)} - {None}
+            return found.pop() if len(found) == 1 else None
+
+        tokens = texts(tree.code[start : start + _LONGEST_CALL].replace(b'"', b"0"))
+        try:
+            call = tokens[: arguments_of(tokens, 1)[1]] if tokens[1:2] == ("(",) else ()
+            return set(expand(call, definition)).difference(call, self.expansion(tokens[0]))
+        except SourceError:
+            return set()
 
     @memoized
     def expansion(self, macro: str) -> frozenset[str]:

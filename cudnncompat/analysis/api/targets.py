@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from cudnncompat.analysis.api.sources import Summary
+from cudnncompat.memo import memoized
 from cudnncompat.packs.api.index import Api, apis_of
 from cudnncompat.packs.api.table import MEMBERS, Form
 from cudnncompat.packs.pack import Macro, Pack
@@ -31,6 +32,10 @@ class Target:
         self.own_pack = own_pack
         own = settings.support(own_pack.name)
         self.support = own if own.stated else settings.support(api.pack.name)
+        # Versions that follow from another library's, as HIP's from ROCm's, count as stated.
+        implied = settings.policy.get(api.pack.name)
+        if not self.support.stated and implied and implied.implied_by:
+            self.support = implied._replace(stated=str(implied.versions))
         name = api.architecture_pack
         self.architectures = settings.support(name) if name else None
         self.deprecation = deprecation
@@ -92,7 +97,16 @@ class Target:
         if prefixes and not any(f" {prefix}" in file.text for prefix in prefixes):
             return []
         headers = [name for name in file.includes if name in self.risky]
-        return headers + [n for w in file.words & self.by_word.keys() for n in self.by_word[w]]
+        named = (name for word in file.words & self.by_word.keys() for name in self.by_word[word])
+        return [*headers, *named, *self.pasted_in(file)]
+
+    def pasted_in(self, file: Summary) -> list[str]:
+        """The risky names that a file's macros may make, of a word of theirs and one of its own."""
+        return [head + tail for head in file.pasted for tail in self._tails(head) & file.words]
+
+    @memoized
+    def _tails(self, head: str) -> set[str]:
+        return {name[len(head) :] for name in self.risky if name.startswith(head)}
 
     def may_use(self, file: Summary, name: str) -> bool:
         """Members and names in a namespace are often everyday words, such as `flags` or `copy`."""

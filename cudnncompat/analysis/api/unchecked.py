@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from cudnncompat.analysis.api.checker import Checker
 from cudnncompat.analysis.api.targets import Target
 from cudnncompat.packs.api.index import libraries_without_table
+from cudnncompat.packs.pack import matches
 from cudnncompat.packs.version_set import END, FIRST, after, spell
 from cudnncompat.project.paths import display
 
@@ -54,13 +55,11 @@ def _gaps(checker: Checker, included: set[str]) -> Iterator[tuple[str, Sequence[
     tabled = {
         pack for target in checker.targets for pack in (target.api.pack.name, target.own_pack.name)
     }
+    checked = tuple(glob for target in checker.targets for glob in target.api.headers)
     for pack in checker.settings.packs.all():
         if pack.name not in tabled:
-            yield (
-                pack.title,
-                [name for family in pack.families for name in family.headers],
-                "no table",
-            )
+            headers = (name for f in pack.families for name in (*f.headers, *f.included_by))
+            yield pack.title, [name for name in headers if not matches(name, checked)], "no table"
         for title, patterns in libraries_without_table(pack).items():
             yield title, patterns, "no table"
 

@@ -2,14 +2,9 @@
 
 from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.replacement import Replacement, guard_for, rewrites_of
-from cudnncompat.cpp.model import cpp_file
-from cudnncompat.cpp.source_text import spelling_of
 from cudnncompat.edit import Splice
-from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm
-from cudnncompat.project import mentions
-from cudnncompat.project.paths import is_unit
-from cudnncompat.project.project import Project
+from cudnncompat.rewrite.includes import starts_at_file_scope
 
 
 def tests(arm: Arm, guard: str) -> bool:
@@ -51,7 +46,7 @@ def includes(api: Availability, use: Use, found: Replacement, guard: str) -> lis
             text += b"".join(line.encode() + newline for line in lines)
     if not text:
         return []
-    for include in reversed(above) if _starts_at_file_scope(project, path) else ():
+    for include in reversed(above) if starts_at_file_scope(project, path) else ():
         at, arm = include.end, include.arm
         while arm and arm not in around | alike:
             at, arm = arm.chain.endif.end, arm.parent
@@ -63,21 +58,3 @@ def includes(api: Availability, use: Use, found: Replacement, guard: str) -> lis
         needs_guard = guard and arm not in alike
         return [Splice(at, at, guarded(newline, guard, text) if needs_guard else text)]
     return None
-
-
-@memoized
-def _starts_at_file_scope(project: Project, path: str) -> bool:
-    """Whether no namespace, class or `extern "C"` is open wherever a file is included."""
-    graph = project.graph
-    chain = graph.ancestors(path)
-    if not is_unit(path) and any(m.how == "include" for m in mentions.of_file(project, path)):
-        return False
-    for includer in sorted(chain - {path}):
-        layout = cpp_file(project, includer).index.layout(includer)
-        if not layout or not all(
-            layout.is_at_file_scope(include.start)
-            for include in layout.tree.includes
-            if not chain.isdisjoint(graph.resolve(includer, spelling_of(include)))
-        ):
-            return False
-    return True

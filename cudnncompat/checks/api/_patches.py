@@ -95,6 +95,7 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
         return "there is no place at file scope for the #include that it needs"
     title = f"write both forms under '#if {guard}'" if guard else f"use {title}"
     title = title if text else "remove it"
+    title = f"define {use.name}" if found.rewrite.new == use.name else title
     return _patch(title, *added, edit)
 
 

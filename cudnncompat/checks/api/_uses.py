@@ -95,6 +95,9 @@ def refused(file: File, rule: str, verb: str, *causes: Cause) -> Iterator[Proble
         advice = (_wording.guarding if is_new else _wording.replacing)(api, use, file.path)
         macro = use.accepted[0].inside
         subject = f"{macro} does not take the result of {use.name} in" if macro else ""
+        subject = (
+            f"{use.name} is no constant in" if use.accepted[0].traits == "constexpr" else subject
+        )
         message = f"{subject or f'{use.name} {verb}'} {_wording.refusing(api, use, cause)}"
         patch = None if is_new else _fix(file, api, use, reported)
         described = problem(use, f"{message}; {advice}" if advice else message)

@@ -58,7 +58,7 @@ def _instead(api: Availability, use: Use) -> tuple[str, Rewrite | None]:
     found = suited(api, use.mention) if use.mention else None
     rewrite = found.rewrite if found else next(iter(rewrites_of(api, use.name)), None)
     text = " ".join(found.text.decode("utf-8", "replace").split()) if found else ""
-    if not rewrite or not text or len(text) > _LONGEST_CODE or rewrite.after:
+    if not rewrite or text in ("", use.name) or len(text) > _LONGEST_CODE or rewrite.after:
         if use.name in entry.fixes.advice:
             return entry.fixes.advice[use.name], None
         if not rewrite:

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from cudnncompat.packs.api.fixes import Fixes, read_fixes
+from cudnncompat.packs.api.includes import IncludeTable
 from cudnncompat.packs.api.table import ApiTable, api_table, spellings
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.table import Table
@@ -20,6 +21,8 @@ _KEYS = (
     "types",
     "namespaces",
     "results",
+    "includes",
+    "recipe",
 )
 
 
@@ -29,6 +32,7 @@ class Api:
     def __init__(self, pack: Pack, index: Table, entry: Table) -> None:
         entry.allow(_KEYS)
         self.pack = pack
+        self.entry = entry
         self.title = entry.get("title", str, pack.title)
         self.macro = entry.get("macro", str, "")
         self.header = entry.get("header", str, "")
@@ -48,21 +52,31 @@ class Api:
         self.architecture_pack = index.get("architectures", str, "")
         self.architecture_tests = index.strings("architecture-tests")
         self.other_platforms = frozenset(index.strings("other-platforms"))
+        self.own_platforms = index.strings("own-platforms")
         self.device_macros = index.strings("device-macros")
+        includes = entry.table("includes")
+        includes.allow(("table", "of", "plain", "recipe"))
+        self.includes_of, self.plain = includes.strings("of"), includes.strings("plain")
         folder = os.path.dirname(index.path)
         table, fixes = entry.get("table", str, ""), entry.get("fixes", str, "")
         if not table and not pack.api_table:
             raise entry.fail("'table' is missing")
-        for name in (table, fixes):
+        for name in (table, fixes, edges := includes.get("table", str, "")):
             if not Path(folder, name).resolve().is_relative_to(Path(folder).resolve()):
                 raise entry.fail(f"'{name}' must be in the folder of this file")
-        self._table_path = table and os.path.join(folder, table)
+        own_table = os.path.join(os.path.dirname(pack.table.path), pack.api_table)
+        self.table_path = os.path.join(folder, table) if table else own_table
+        self.includes_path = edges and os.path.join(folder, edges)
         self._fixes_path = fixes and os.path.join(folder, fixes)
 
     @cached_property
     def table(self) -> ApiTable:
-        path = self._table_path
-        return ApiTable(path, self.namespaces) if path else api_table(self.pack)
+        is_whole = "table" not in self.entry.values
+        return api_table(self.pack) if is_whole else ApiTable(self.table_path, self.namespaces)
+
+    @cached_property
+    def includes(self) -> IncludeTable:
+        return IncludeTable(self.includes_path)
 
     @cached_property
     def fixes(self) -> Fixes:
@@ -81,6 +95,7 @@ def _index(pack: Pack) -> Table:
             "architecture-tests",
             "device-macros",
             "other-platforms",
+            "own-platforms",
             "without-table",
         )
     )

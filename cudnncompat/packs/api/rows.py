@@ -8,6 +8,8 @@ from cudnncompat.errors import UsageError
 from cudnncompat.packs.version_set import Version, padded, parse_version, spell
 
 EMPTY = "-"
+# The releases of a form that none has: a mistaken call that is worth a report.
+NEVER = "never"
 
 
 class Row(NamedTuple):

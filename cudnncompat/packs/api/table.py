@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cudnncompat.errors import SourceError, UsageError
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api import format_1
-from cudnncompat.packs.api.rows import EMPTY, Row, read_version
+from cudnncompat.packs.api.rows import EMPTY, NEVER, Row, read_version
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import END, FIRST, Version
 from cudnncompat.source import Source, read_bytes
@@ -83,7 +83,9 @@ class ApiTable:
                 raise UsageError(
                     f"{self.path}: the row of '{cells[0]}' needs 3 to {len(Row._fields)} columns"
                 )
-            for name in spellings(cells[0], () if cells[1] in MEMBERS else self._namespaces):
+            stem, brace, tails = cells[0].removesuffix("}").partition("{")
+            names = spellings(stem, () if cells[1] in MEMBERS else self._namespaces)
+            for name in (stem + tail for tail in tails.split(",")) if brace else names:
                 rows.setdefault(name, []).append(Row(name, *cells[1:]))
         return rows
 
@@ -124,6 +126,8 @@ class ApiTable:
     @memoized
     def releases(self, cell: str) -> frozenset[Version]:
         """Return the samples in ranges such as `..11.8,12.2..`."""
+        if cell == NEVER:
+            return frozenset((END,))
         found: set[Version] = set()
         for text in cell.split(",") if cell != EMPTY else ():
             first, dots, last = text.partition("..")

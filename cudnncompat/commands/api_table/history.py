@@ -1,9 +1,10 @@
 """`History`: what each sampled release declares, read from an API table and written back."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
-from api_tables.headers import Declaration, Release
-from cudnncompat.packs.api.rows import EMPTY, Row, as_ranges
+from cudnncompat.commands.api_table.headers import Declaration, Release
+from cudnncompat.packs.api.rows import EMPTY, NEVER, Row, as_ranges
 from cudnncompat.packs.api.table import FORMAT, MEMBERS, ApiTable
 from cudnncompat.packs.version_set import Version, spell
 
@@ -13,15 +14,19 @@ Releases = dict[Declaration, set[Version]]
 class History:
     """It starts as a table says. A table that is not `complete` has only what differs."""
 
-    def __init__(self, table: ApiTable | None, complete: bool) -> None:
+    def __init__(self, table: ApiTable | None, complete: bool, by_hand: Collection[str]) -> None:
         self.complete = complete
         self.samples = list(table.samples) if table else []
         self._macros = dict(table.macro_values) if table else {}
         self._releases: Releases = defaultdict(set)
         self._deprecated: Releases = defaultdict(set)
         self._replacements: dict[str, str] = {}
+        self._by_hand: list[Row] = []
         for row in (row for rows in table.rows.values() for row in rows) if table else ():
             assert table
+            if row.releases == NEVER or row.name in by_hand:
+                self._by_hand.append(row)
+                continue
             cells = (cell * (cell != EMPTY) for cell in (row.sm, row.signature, row.traits))
             declaration = Declaration(row.name, row.kind, *cells)
             self._releases[declaration] |= table.releases(row.releases)
@@ -59,14 +64,10 @@ class History:
     def _facts(self, release: Release) -> list[tuple[Releases, frozenset[Declaration]]]:
         return [(self._releases, release.declarations), (self._deprecated, release.deprecated)]
 
-    def text(self) -> str:
-        """Return the table's file."""
-        samples = self.samples
-        lines = [f"# format: {FORMAT}", f"# sampled: {' '.join(spell(s, 2) for s in samples)}"]
-        for name, values in self._macros.items():
-            lines.append(f"# {name}: {' '.join(f'{spell(s, 2)}={n}' for s, n in values.items())}")
-        lines += map(_line, (Row._fields, *map(self._row, self._listed())))
-        return "".join(f"{line}\n" for line in lines)
+    def text(self, braces: bool) -> str:
+        """Return the table's file. With `braces`, similar names share a row."""
+        rows = sorted([*map(self._row, self._listed()), *self._by_hand], key=lambda row: row.name)
+        return table_text(self.samples, self._macros, _with_braces(rows) if braces else rows)
 
     def _listed(self) -> list[Declaration]:
         """Return the declarations that get a row."""
@@ -98,9 +99,25 @@ class History:
         return dict(having)
 
 
-def _line(cells: tuple[str, ...]) -> str:
-    """Join a row's cells, without the empty ones at its end."""
-    return "\t".join(cells).rstrip(f"\t{EMPTY}")
+def _with_braces(rows: list[Row]) -> Iterator[Row]:
+    """Join the rows that differ only after their names' first `_`, as in `Set_{8u,16u}`."""
+    tails: dict[Row, list[str]] = defaultdict(list)
+    for row in rows:
+        stem, mark, tail = row.name.partition("_")
+        tails[row._replace(name=stem + mark)].append(tail)
+    for row, own in tails.items():
+        yield row._replace(name=row.name + (f"{{{','.join(own)}}}" if own[1:] else own[0]))
+
+
+def table_text(
+    samples: list[Version], macros: dict[str, dict[Version, int]], rows: Iterable[Row]
+) -> str:
+    """Return a table's file. A row leaves out the empty cells at its end."""
+    lines = [f"# format: {FORMAT}", f"# sampled: {' '.join(spell(s, 2) for s in samples)}"]
+    for name, values in macros.items():
+        lines.append(f"# {name}: {' '.join(f'{spell(s, 2)}={n}' for s, n in values.items())}")
+    lines += ("\t".join(cells).rstrip(f"\t{EMPTY}") for cells in (Row._fields, *rows))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _owner(declaration: Declaration) -> str:

@@ -4,11 +4,12 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import clang
 from clang.cindex import (
@@ -21,10 +22,9 @@ from clang.cindex import (
     TypeKind,
 )
 
-Recipe = dict[str, Any]
+from cudnncompat.commands.api_table.recipe import Recipe
 
 _KEEP_GOING = 0x200
-_CUDA = "-x cuda --cuda-host-only -nocudainc -nocudalib -D__CUDACC__ -include cuda_runtime.h"
 _RECORDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD")
 _ALIASES = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL")
@@ -61,32 +61,38 @@ class Release(NamedTuple):
     macros: dict[str, int]
 
 
-def read_release(folder: Path, recipe: Recipe, more: list[Path]) -> Release:
-    """Read the headers in `folder`. They may include those in the `more` folders."""
-    reader = _Reader(folder, recipe, more)
+def read_release(roots: Sequence[Path], recipe: Recipe, more: Sequence[Path]) -> Release:
+    """Read the headers in the folders `roots`. They may include those in the `more` folders."""
+    reader = Reader(roots, recipe, more)
     found = reader.declarations()
-    if "architectures" in recipe:
+    if recipe.architectures:
         found = _with_architectures(found, reader, recipe)
     found |= {Declaration(header, "header") for header in reader.files.values()}
-    if not recipe.get("signatures"):
+    if not recipe.signatures:
         found = {
             Declaration(d.name, d.kind if d.kind in ("header", "macro") else "name") for d in found
         }
-    elif recipe["signatures"] == "count":
-        found = _without_types(found)
-    wanted = frozenset(d for d in found if reader.is_wanted(d.name))
-    marked = reader.deprecated if recipe.get("deprecations") else set()
+    elif recipe.signatures == "count":
+        found = _without_types(found, recipe.typed)
+    wanted = frozenset(d for d in found if recipe.wants(d.name))
+    marked = reader.deprecated if recipe.deprecations else set()
     macros: dict[str, int] = {}
-    for name, header in recipe.get("macros", {}).items():
+    for name, header in recipe.macros.items():
         macros |= macro_values(header, [name], reader.folders)
     return Release(wanted, frozenset(d for d in wanted if d.name in marked), macros)
 
 
-def _without_types(found: set[Declaration]) -> set[Declaration]:
-    """Keep only the number of each function's parameters. A typedef hides a struct of its name."""
+def _without_types(found: set[Declaration], typed: str) -> set[Declaration]:
+    """Write `?` for each parameter that `typed` does not match. A typedef hides its struct."""
+
+    def masked(function: Declaration) -> str:
+        types = filter(None, function.signature[1:-1].split(", "))
+        kept = (each if re.fullmatch(typed, f"{function.name} {each}") else "?" for each in types)
+        return f"({', '.join(kept)})"
+
     untagged = {d.name for d in found if d.traits != "tag"}
     return {
-        d._replace(signature=re.sub(r"[^(), ][^(),]*", "?", d.signature), traits="")
+        d._replace(signature=masked(d), traits="")
         if d.kind == "function"
         else d._replace(signature="")
         for d in found
@@ -105,7 +111,7 @@ def macro_values(header: str, names: list[str], folders: list[Path]) -> dict[str
 
 def _parse(text: str, flags: list[str], folders: list[Path], options: int = 0) -> TranslationUnit:
     """Errors are expected, since clang is not nvcc. It goes on after each."""
-    arguments = [*flags, "-std=c++17", "-nostdinc", "-w", "-ferror-limit=0", "-fno-spell-checking"]
+    arguments = ["-std=c++17", *flags, "-nostdinc", "-w", "-ferror-limit=0", "-fno-spell-checking"]
     arguments += [f"-I{folder}" for folder in folders]
     arguments += [f"-isystem{folder}" for folder in _system_folders()]
     options |= TranslationUnit.PARSE_SKIP_FUNCTION_BODIES | _KEEP_GOING
@@ -113,15 +119,15 @@ def _parse(text: str, flags: list[str], folders: list[Path], options: int = 0) -
 
 
 def _with_architectures(
-    found: set[Declaration], reader: "_Reader", recipe: Recipe
+    found: set[Declaration], reader: "Reader", recipe: Recipe
 ) -> set[Declaration]:
     """Give each declaration that some device pass lacks the range of those that have it."""
-    architectures = recipe["architectures"]
+    architectures = recipe.architectures
     passes = [reader.declarations(sm) for sm in architectures]
     result = set()
     for declaration in found.union(*passes):
         having = [n for n, names in enumerate(passes) if declaration in names]
-        sm = recipe.get("sm", {}).get(declaration.name, "")
+        sm = recipe.sm.get(declaration.name, "")
         is_device = "device" in declaration.traits or "::" in declaration.name
         if is_device and 0 < len(having) < len(passes):
             low = architectures[having[0]] if having[0] else ""
@@ -142,65 +148,57 @@ def _system_folders() -> list[str]:
     return [*(f for f in folders if "c++" in f), str(resource), *folders]
 
 
-class _Reader:
-    def __init__(self, folder: Path, recipe: Recipe, more: list[Path]) -> None:
+class Reader:
+    """Parses one release's headers. `files` has those that count, as an `#include` names them."""
+
+    def __init__(self, roots: Sequence[Path], recipe: Recipe, more: Sequence[Path]) -> None:
         self.recipe = recipe
-        roots = [root for root in (folder / "cccl", folder) if root.is_dir()]
         self.folders = [*roots, *more]
         relative = {
             str(p): p.relative_to(root).as_posix()
-            for root in roots[::-1]
+            # A folder may lie inside another.
+            for root in sorted(roots)
             for p in root.rglob("*")
             if p.is_file()
         }
         self.files = {
             path: name
             for path, name in relative.items()
-            if any(fnmatch(name, pattern) for pattern in recipe["files"])
+            if any(fnmatch(name, pattern) for pattern in recipe.files)
         }
         entries = (
             p.relative_to(r)
-            for glob in recipe["read"]
+            for glob in recipe.read
             for r in roots
             for p in sorted(r.glob(glob))
             if p.is_file()
         )
-        self.text = "".join(
-            f"#include <{entry}>\n"
-            for entry in dict.fromkeys(entries)
-            if "detail" not in entry.parts
-        )
+        self.entries = [e.as_posix() for e in dict.fromkeys(entries) if "detail" not in e.parts]
         self.deprecated: set[str] = set()
+        self.declared_in: dict[str, set[str]] = defaultdict(set)
         self._functions: dict[tuple[str, str, int], Declaration] = {}
 
-    def is_wanted(self, name: str) -> bool:
-        return bool(
-            re.match(self.recipe["names"], name)
-            and not re.match(self.recipe.get("skip", "$"), name)
-        )
-
-    def _parse(self, *flags: str, options: int = 0) -> TranslationUnit:
-        language = _CUDA.split() if self.recipe.get("device") else ["-x", "c++"]
-        return _parse(
-            self.text, [*language, *self.recipe.get("flags", ()), *flags], self.folders, options
-        )
+    def parse(self, *flags: str, options: int = 0) -> TranslationUnit:
+        language = self.recipe.device or ("-x", "c++")
+        text = "".join(f"#include <{entry}>\n" for entry in self.entries)
+        return _parse(text, [*language, *self.recipe.flags, *flags], self.folders, options)
 
     def declarations(self, sm: int | None = None) -> set[Declaration]:
         """Those of the host pass, or of one device pass. Only the first has macros."""
         if sm:
-            return set(self._scope(self._parse(f"-D__CUDA_ARCH__={sm}0").cursor, ""))
-        unit = self._parse(options=TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD)
+            return set(self.scope(self.parse(f"-D__CUDA_ARCH__={sm}0").cursor, ""))
+        unit = self.parse(options=TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD)
         for diagnostic in unit.diagnostics:
             if diagnostic.spelling.endswith("file not found"):
                 print(
                     f"warning: {diagnostic.location.file}: {diagnostic.spelling}", file=sys.stderr
                 )
-        found = set(self._scope(unit.cursor, ""))
+        found = set(self.scope(unit.cursor, ""))
         macros = {
             cursor.spelling: [token.spelling for token in cursor.get_tokens()][1:]
             for cursor in unit.cursor.get_children()
             if cursor.kind.name == "MACRO_DEFINITION"
-            and self.is_wanted(cursor.spelling)
+            and self.recipe.wants(cursor.spelling)
             and self._is_own(cursor)
         }
         functions: dict[str, list[Declaration]] = {}
@@ -229,48 +227,51 @@ class _Reader:
         file = cursor.location.file
         return bool(file) and os.path.normpath(file.name) in self.files
 
-    def _scope(self, scope: Cursor, prefix: str) -> Iterator[Declaration]:
+    def scope(self, scope: Cursor, prefix: str) -> Iterator[Declaration]:
         for cursor in scope.get_children():
             kind = cursor.kind.name
             if kind.startswith(("MACRO_", "INCLUSION")) or not self._is_own(cursor):
                 continue
             name = prefix + cursor.spelling
             if kind == "LINKAGE_SPEC":
-                yield from self._scope(cursor, prefix)
+                yield from self.scope(cursor, prefix)
             elif kind == "NAMESPACE":
                 if (
                     clang.cindex.conf.lib.clang_Cursor_isInlineNamespace(cursor)
                     or not cursor.spelling
                 ):
-                    yield from self._scope(cursor, prefix)
-                elif not re.match(r"_|std$|detail$", cursor.spelling):
-                    yield from self._scope(cursor, name + "::")
+                    yield from self.scope(cursor, prefix)
+                elif name != "std" and not re.match(r"_|detail$", cursor.spelling):
+                    yield from self.scope(cursor, name + "::")
             elif kind == "ENUM_DECL":
                 inner = name + "::" if cursor.is_scoped_enum() else prefix
-                yield from self._scope(cursor, inner)
+                yield from self.scope(cursor, inner)
             # A method that is defined outside its class stands here too.
-            is_member = cursor.semantic_parent.kind.name in (*_RECORDS, "CLASS_TEMPLATE")
-            if cursor.spelling.isidentifier() and not is_member and self.is_wanted(name):
+            parent = cursor.semantic_parent
+            is_member = parent and parent.kind.name in (*_RECORDS, "CLASS_TEMPLATE")
+            if cursor.spelling.isidentifier() and not is_member and self.recipe.wants(name):
                 yield from self._declared(cursor, name)
 
     def _declared(self, cursor: Cursor, name: str) -> Iterator[Declaration]:
         kind = cursor.kind.name
+        if kind in (*_FUNCTIONS, *_KINDS):
+            self.declared_in[name].add(os.path.normpath(cursor.location.file.name))
         if cursor.availability == AvailabilityKind.DEPRECATED:
             self.deprecated.add(name)
         if kind in _FUNCTIONS:
-            has_signature = self.recipe.get("signatures")
+            has_signature = self.recipe.signatures
             yield self._function(cursor, name) if has_signature else Declaration(name, "function")
         elif kind in _KINDS:
             is_tag = kind not in _ALIASES and _KINDS[kind] == "type"
             yield Declaration(name, _KINDS[kind], traits="tag" * is_tag)
-        if kind in (*_RECORDS, *_ALIASES) and self.recipe.get("members"):
+        if kind in (*_RECORDS, *_ALIASES) and self.recipe.members:
             yield from self._members(cursor.type.get_canonical().get_declaration(), name)
 
     def _members(self, record: Cursor, owner: str) -> Iterator[Declaration]:
         """The public ones, with those of base classes and of anonymous unions."""
         record = record.get_definition() or record
         if record.kind.name == "ENUM_DECL" and record.is_scoped_enum():
-            yield from self._scope(record, owner + "::")
+            yield from self.scope(record, owner + "::")
         for cursor in record.get_children() if record.kind.name in _RECORDS else ():
             kind = cursor.kind.name
             if cursor.access_specifier != AccessSpecifier.PUBLIC:

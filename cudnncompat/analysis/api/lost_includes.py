@@ -1,0 +1,151 @@
+"""Names that a file gets only through an include which some release no longer has."""
+
+from collections.abc import Iterator
+from string import ascii_letters, digits
+from typing import NamedTuple
+
+from cudnncompat.analysis.api.availability import Availability
+from cudnncompat.analysis.api.reached import Certainty
+from cudnncompat.analysis.api.targets import last_word
+from cudnncompat.cpp.arguments import fate_of
+from cudnncompat.cpp.source_text import before
+from cudnncompat.memo import memoized
+from cudnncompat.packs.api.includes import IncludeTable
+from cudnncompat.packs.api.index import Api
+from cudnncompat.packs.pack import matches
+from cudnncompat.packs.version_set import Version
+from cudnncompat.project.graph import is_standard
+from cudnncompat.project.paths import is_unit
+from cudnncompat.project.project import Project
+from cudnncompat.solver.space import Formula
+from cudnncompat.text import find_word
+
+_IN_SCOPES = f"{ascii_letters}{digits}_:".encode()
+
+
+class Lost(NamedTuple):
+    """A use of `name` that `builds` refuse for want of `header`, when they compile `unit`."""
+
+    start: int
+    end: int
+    name: str
+    header: str
+    unit: str
+    builds: Formula
+
+
+class Suppliers:
+    """Tells, with no parse, which releases give a file a name through its includes."""
+
+    def __init__(self, project: Project, api: Api) -> None:
+        self._project = project
+        self._api = api
+
+    def lacking(self, path: str, name: str) -> dict[str, frozenset[Version]]:
+        """Return the units that read a file and lack a name, each with the releases that do.
+
+        Some release must bring it in, or else the name must be coming from out of sight.
+        """
+        table, found = self._api.includes, {}
+        suppliers = table.suppliers(name)
+        for unit in self._units(path):
+            headers = self._outside(unit) or ()
+            given = frozenset().union(*(suppliers.get(header, ()) for header in headers))
+            if given and given != table.having(name) and not self._is_standard(unit, name):
+                found[unit] = table.having(name) - given
+        return found
+
+    def names_in(self, path: str) -> list[str]:
+        """Return the names whose words a file has, if it is compiled with nothing out of sight."""
+        if not any(map(self._outside, self._units(path))):
+            return []
+        words, data = self._project.words(path), self._project.data(path)
+        known = _by_word(self._api.includes)
+        names = (name for word in sorted(words & known.keys()) for name in known[word])
+        return [name for name in names if name.encode() in data and self.lacking(path, name)]
+
+    @memoized
+    def _units(self, path: str) -> list[str]:
+        return sorted(filter(is_unit, self._project.graph.ancestors(path)))
+
+    @memoized
+    def _outside(self, unit: str) -> frozenset[str] | None:
+        """Return the table's headers that a unit includes; None if any other may supply a name."""
+        graph, api = self._project.graph, self._api
+        spellings = set[str]().union(*map(self._unresolved, graph.closure(unit)))
+        headers = {spelling[1:] for spelling in spellings if not matches(spelling[1:], api.plain)}
+        # The table is read only if it may matter.
+        if not any(matches(header, api.includes_of) for header in headers):
+            return None
+        return frozenset(headers) if headers <= api.includes.entries.keys() else None
+
+    @memoized
+    def _unresolved(self, path: str) -> set[str]:
+        graph = self._project.graph
+        return {
+            spelling
+            for spelling in graph.spellings[path]
+            if not (spelling.islower() and spelling[1:] and is_standard(f"<{spelling[1:]}"))
+            if not graph.resolve(path, spelling)
+        }
+
+    def _is_standard(self, unit: str, name: str) -> bool:
+        """Whether a unit names a standard header that has the name. The graph omits those."""
+        table, project = self._api.includes, self._project
+        own = [header for header in table.nearest(name) if header not in table.entries]
+        outlines = (project.outlines[path] for path in project.graph.closure(unit) if own)
+        return any(f"{header}{end}" in text for text in outlines for header in own for end in '>"')
+
+
+@memoized
+def _by_word(table: IncludeTable) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name in filter(table.header_for, table.entries):
+        names.setdefault(last_word(name), []).append(name)
+    return names
+
+
+def lost(api: Availability, suppliers: Suppliers, path: str) -> Iterator[Lost]:
+    """Yield the first refused use for each header that a file should include."""
+    project, space, target = api.sources.project, api.space, api.target
+    table, tree = target.api.includes, project.readable_tree(path)
+    if not tree or api.ownership.is_the_library(path):
+        return
+    uses = sorted(
+        (start, name) for name in suppliers.names_in(path) for start in find_word(tree.code, name)
+    )
+    done = set()
+    for start, name in uses:
+        header, end = table.header_for(name), start + len(name)
+        if header in done or not _is_whole(tree.code, start):
+            continue
+        here = api.reach.at(path, start, Certainty.LIKELY)
+        for unit, releases in suppliers.lacking(path, name).items():
+            lacking = space.any(api.releases.builds(s) for s in target.supported if s in releases)
+            builds = space.all((here, lacking, api.reach.entry(unit, Certainty.LIKELY)))
+            if builds and _is_the_librarys(api, path, name, end):
+                done.add(header)
+                yield Lost(start, end, name, header, unit, builds)
+                break
+
+
+def _is_whole(code: bytes, start: int) -> bool:
+    """Whether a name stands in no other namespace or class, as `cuda::x` does in `at::cuda::x`."""
+    lead = before(code, start)
+    scope = code[max(start - 3, 0) : start]
+    return not lead.endswith((b".", b"->")) and scope[len(scope.rstrip(_IN_SCOPES)) :] in (
+        b"",
+        b"::",
+    )
+
+
+def _is_the_librarys(api: Availability, path: str, name: str, end: int) -> bool:
+    project, word = api.sources.project, last_word(name)
+    if not fate_of(project.tree(path), end - len(word), end, project.macros).may_be_compiled:
+        return False
+    if any(part in project.macros for part in name.split("::")):
+        return False
+    cpp = api.lookup.cpp(path)
+    loc = cpp.at(end - len(word), end)
+    meaning = cpp.resolve(loc) if loc else None
+    return bool(meaning and meaning.kind == "outside" and name in meaning.names)

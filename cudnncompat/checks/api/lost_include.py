@@ -1,0 +1,101 @@
+"""The rule `api-lost-include`."""
+
+from collections.abc import Iterator, Sequence
+
+from cudnncompat.analysis.api.availability import Availability
+from cudnncompat.analysis.api.lost_includes import Lost, Suppliers, lost
+from cudnncompat.analysis.api.reached import Certainty
+from cudnncompat.analysis.api.targets import Target
+from cudnncompat.checks.api import _uses, _wording
+from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
+from cudnncompat.edit import Patch
+from cudnncompat.packs.version_set import spell
+from cudnncompat.rewrite.includes import add_include
+
+
+def _suppliers(context: Context) -> dict[Target, Suppliers]:
+    targets = context.shared(_uses.checker).with_includes
+    return {target: Suppliers(context.project, target.api) for target in targets}
+
+
+def files(context: Context, paths: Sequence[str]) -> list[str]:
+    everyone = context.shared(_suppliers).values()
+    return [path for path in paths if any(each.names_in(path) for each in everyone)]
+
+
+def run(file: File) -> Iterator[Problem]:
+    checker = file.context.shared(_uses.checker)
+    for target, suppliers in file.context.shared(_suppliers).items():
+        api = checker.availability(target)
+        library = api.releases.library
+        for use in lost(api, suppliers, file.path):
+            message = (
+                f"no include brings in {use.name} with {_wording.releases(library, use.builds)}; "
+                f"include <{use.header}>"
+            )
+            unit = Place(use.unit, 0, "this source is compiled without it")
+            yield Problem(
+                use.start,
+                use.end,
+                message,
+                _patch(file, api, use),
+                related=(unit,) * (use.unit != file.path),
+                symbol=use.name,
+                breaks=frozenset(
+                    f"{library.title} {spell(release, 2)}"
+                    for release in library.releases_in(use.builds)
+                ),
+            )
+
+
+def _patch(file: File, api: Availability, use: Lost) -> Patch | None:
+    splice = add_include(file.context.project, file.path, use.header, use.start)
+    older = api.target.api.includes.lacking(use.header).intersection(api.target.supported)
+    if not splice:
+        reason = "there is no place for it among the includes"
+    elif api.space.and_(
+        api.reach.at(file.path, splice.start, Certainty.MAYBE),
+        api.space.any(map(api.releases.builds, sorted(older))),
+    ):
+        reason = "not every supported version has it"
+    elif api.ownership.is_mapped_by_hand(file.path) and api.reach.is_ported(
+        file.path, splice.start, by_hand=True
+    ):
+        reason = "a build for another platform may not have it"
+    else:
+        return Patch(f"include {use.header}", (splice,), safe=False)
+    file.left_alone.append(Place(file.path, use.start, f"{use.header} is not added: {reason}"))
+    return None
+
+
+RULE = Rule(
+    name="api-lost-include",
+    summary="A name whose header a supported version no longer brings in",
+    explanation="""
+    Code often gets a name through a header that happens to include the right one. Thrust, CUB and
+    libcu++ include fewer of each other with each release: from CUDA 12, `device_vector.h` no longer
+    brings in `thrust::sort`, and later CUB stopped bringing in `FLT_MAX`. The rule follows the
+    includes of each source file. It says nothing if one of them is a header that it cannot see,
+    since that may supply the name; `--compile` can judge such a file.
+
+    Fix: it adds the name's own header, among the includes of the same library.
+    """,
+    example=Example(
+        "--cuda 11.8",
+        before="""\
+#include <thrust/device_vector.h>
+#include <thrust/transform.h>
+void order(thrust::device_vector<int>& ids) { thrust::sort(ids.begin(), ids.end()); }
+""",
+        after="""\
+#include <thrust/device_vector.h>
+#include <thrust/sort.h>
+#include <thrust/transform.h>
+void order(thrust::device_vector<int>& ids) { thrust::sort(ids.begin(), ids.end()); }
+""",
+    ),
+    run=run,
+    fix="unsafe",
+    severity="error",
+    files=files,
+)

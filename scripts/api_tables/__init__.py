@@ -1,1 +1,0 @@
-"""The parts of `extend_api_table.py`."""
