@@ -17,6 +17,7 @@ from cudnncompat.cpp.source_text import before, directive_at, next_byte, with_ma
 from cudnncompat.cpp.type import Type
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.table import MEMBERS, Form, spellings
+from cudnncompat.packs.pack import matches
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
 from cudnncompat.text import find_word
@@ -146,9 +147,22 @@ class Lookup:
                 opener = b"<" if kind == "template" else b"("
                 is_likely = follows == opener and self.sees_library(path)
             else:
-                is_likely = True
+                is_shared = any(form.traits == "shared" for form in self._target.forms(name))
+                is_likely = not is_shared or self._has_no_other_library(path)
             if is_likely:
                 yield name
+
+    @memoized
+    def _has_no_other_library(self, path: str) -> bool:
+        """Whether a file is compiled with only the project's, the system's and this API's."""
+        api, graph = self._target.api, self._sources.graph
+        return self._sources.includes_any(path, api.headers) and all(
+            graph.resolve(other, spelling)
+            or (spelling[0] == "<" and "/" not in spelling)
+            or matches(spelling[1:], (*api.headers, *api.plain))
+            for other in graph.brought_in(graph.ancestors(path))
+            for spelling in graph.spellings.get(other, ())
+        )
 
     def _may_be_member(self, path: str, start: int, name: str, is_accessed: bool) -> bool:
         target, word = self._target, last_word(name)

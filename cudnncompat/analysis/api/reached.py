@@ -223,7 +223,7 @@ class Reach:
         if name.startswith(self._api.device_macros) and name not in self._api.device_macros:
             return True
         words = name.lower()
-        if words.startswith(self._unchecked):
+        if words.startswith(self._unchecked) or matches(name, self._api.version_flags):
             return True
         if certainty is Certainty.UNGUARDED and _FEATURE_FLAG.search(name):
             return not words.endswith(tuple(self._titles))

@@ -1,6 +1,6 @@
 """Replaces or removes the `#include` of a header that a supported version lacks."""
 
-from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from cudnncompat.analysis.api.availability import Availability, Use
@@ -9,6 +9,7 @@ from cudnncompat.build.published import why_published
 from cudnncompat.checks.api._includes import guarded
 from cudnncompat.edit import Splice
 from cudnncompat.packs.api.fixes import Rewrite
+from cudnncompat.packs.pack import matches
 from cudnncompat.project.paths import display
 from cudnncompat.rewrite.layout import Text
 from cudnncompat.text import words_in
@@ -29,8 +30,12 @@ def replaced_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -
         # No version macro need be defined yet, so ask for the header itself.
         return Splice(own.start, own.end, guarded(newline, f"__has_include(<{new}>)", line, old))
     around = {None, *(own.arm.outwards() if own.arm else ())}
-    above = (each for each in tree.includes if each.start < own.start and each.arm in around)
-    is_repeated = any(each.subject[1:-1] == new for each in above)
+    # One that follows will do if only the library's own headers stand between.
+    later = (each for each in tree.includes if each.start > own.start)
+    run = takewhile(lambda each: matches(each.subject[1:-1], api.target.api.headers), later)
+    near = [each for each in tree.includes if each.start < own.start]
+    near += [each for each in run if not tree.code[own.end : each.start].strip()]
+    is_repeated = any(each.subject[1:-1] == new and each.arm in around for each in near)
     # The old header brought these in too. Each is named after what it declares.
     words, present = project.words(path), {each.subject[1:-1] for each in tree.includes}
     more = (h for h in rewrite.includes if PurePosixPath(h).stem in words and h not in present)
@@ -49,7 +54,7 @@ def _still_needed(api: Availability, path: str, use: Use, rewrite: Rewrite) -> s
     files = graph.brought_in(graph.ancestors(path))
     words = {word for other in files for word in api.sources.summary(other, parsed=True).words}
     used = (word for word in sorted(words) if word in known)
-    return next((w for w in used if any(fnmatchcase(w, glob) for glob in rewrite.unless_used)), "")
+    return next((w for w in used if matches(w, rewrite.unless_used)), "")
 
 
 def removed_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -> Splice | str:

@@ -1,6 +1,7 @@
 """What the rules about uses of an API share: one pass over each file."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.checker import Checker
@@ -13,7 +14,7 @@ from cudnncompat.checks.api._patches import patch_for
 from cudnncompat.checks.api._together import completed
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.edit import Patch
-from cudnncompat.packs.version_set import spell
+from cudnncompat.packs.version_set import after, spell
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
 from cudnncompat.solver.library import Library
@@ -22,16 +23,20 @@ from cudnncompat.solver.space import Formula
 
 def checker(context: Context) -> Checker:
     rules = context.rules
-    build = BuildFacts(_compiled_versions, _version_flags)
+    build = BuildFacts(partial(_compiled_versions, context), _version_flags)
     return Checker(
         context.project, context.settings, build, "api-deprecated" in rules, "api-clash" in rules
     )
 
 
-def _compiled_versions(project: Project, library: Library, path: str) -> Formula:
+def _compiled_versions(context: Context, project: Project, library: Library, path: str) -> Formula:
+    from cudnncompat.checks._python_files import releases_building
     from cudnncompat.languages.cmake.sources import compiled_versions
 
-    return compiled_versions(project, library, path)
+    space, by_cmake = library.space, compiled_versions(project, library, path)
+    if (releases := releases_building(context, path, library.pack.name)) is None:
+        return by_cmake
+    return space.and_(by_cmake, space.any(library.between(r, after(r[:2])) for r in releases))
 
 
 def _version_flags(model: ProjectModel) -> set[str]:

@@ -21,6 +21,7 @@ _KEYS = (
     "types",
     "namespaces",
     "results",
+    "version-flags",
     "includes",
     "recipe",
 )
@@ -41,6 +42,7 @@ class Api:
         self.prefixes = entry.strings("prefixes")
         types = entry.table("types")
         self.namespaces = entry.strings("namespaces")
+        self.version_flags = entry.strings("version-flags")
         results = entry.table("results")
         stated = {name: type_ for type_ in results.values for name in results.strings(type_)}
         stated |= {name: types.need(name, str) for name in types.values}

@@ -50,9 +50,9 @@ def source(body):
         ("return THCudaCheck(cudaGetLastError());", None),
         ("THCudaFree(next_state(), p);", None),
         (
-            "THCState *state = at::globalContext().lazyInitCUDA();\n"
+            "THCState *state = at::globalContext().getTHCState();\n"
             "g(THCState_getCurrentStream(state));",
-            "at::globalContext().lazyInitCUDA();\ng(at::cuda::getCurrentCUDAStream().stream());",
+            "g(at::cuda::getCurrentCUDAStream().stream());",
         ),
         ("THCState *state = at::globalContext().lazyInitCUDA();\ng(state);", None),
     ],
@@ -146,6 +146,8 @@ ALLOCATE = "void* p = c10::cuda::CUDACachingAllocator::raw_alloc(1);\n"
     [
         ("2.1", THC, CONTEXT),
         ("2.1", CONTEXT + THC, CONTEXT),
+        ("2.1", THC + NEW + CONTEXT, NEW + CONTEXT),
+        ("2.1", f'{THC}#include "a.h"\n{CONTEXT}', f'{CONTEXT}#include "a.h"\n{CONTEXT}'),
         ("2.1", f"#if A\n{CONTEXT}#endif\n{THC}", f"#if A\n{CONTEXT}#endif\n{CONTEXT}"),
         ("2.1", THC + CHECK % "THCudaCheck", CONTEXT + CHECK % "C10_CUDA_CHECK"),
         ("2.1", THC + CHECK % "THError", CONTEXT + CHECK % "THError"),
@@ -176,3 +178,40 @@ def test_the_program_for_the_real_headers_uses_every_row(project):
     for row in (row for rows in api.fixes.rewrites.values() for row in rows):
         assert row.name.rpartition("::")[2] in before
         assert row.new.partition("$")[0] in after
+
+
+@pytest.mark.parametrize(
+    ("head", "count"),
+    [("#include <vector>\n", 1), ("#include <glog/logging.h>\n", 0), ('#include "log.h"\n', 0)],
+)
+def test_a_macro_that_another_library_may_supply(project, head, count):
+    project.write({"a.cu": head + source("CHECK_EQ(n, 1);")})
+    assert len(project.findings(*options("2.1"))) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("#ifndef TORCH_CHECK\n#define TORCH_CHECK AT_CHECK\n#endif\n" + CHECK % "TORCH_CHECK", 0),
+        (f"#ifdef OLD_PATHS\n{OLD}#else\n{NEW}#endif\n", 0),
+        (f"#ifndef VERSION_GE_1_11\n{THC}#endif\n", 0),
+        (f"#ifdef WITH_CUDA\n{THC}#endif\n", 1),
+    ],
+)
+def test_a_test_that_stands_for_a_version(project, text, count):
+    assert len(project.write({"a.cu": HEAD + text}).findings(*options("2.1"))) == count
+
+
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ('parse(torch.__version__) >= parse("2.9")', 0),
+        ('parse(torch.__version__) >= parse("2.9.0.dev1")', 0),
+        ('parse(torch.__version__) >= parse("2.3")', 1),
+        ("torch.cuda.is_available()", 1),
+    ],
+)
+def test_a_source_that_the_build_script_chooses(project, test, count):
+    script = f'import torch\nfrom packaging.version import parse\nif {test}:\n    add("a.cpp")\n'
+    project.write({"setup.py": script, "a.cpp": "#include <torch/csrc/stable/tensor.h>\n"})
+    assert len(project.findings(*options("2.1"))) == count
