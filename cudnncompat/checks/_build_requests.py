@@ -13,6 +13,7 @@ from cudnncompat.packs.version_set import Version
 from cudnncompat.project.paths import is_python
 
 if TYPE_CHECKING:
+    from cudnncompat.build.conditions import Condition
     from cudnncompat.build.requests import Asked
     from cudnncompat.languages.setup_script import SetupScript
     from cudnncompat.solver.library import Library
@@ -28,12 +29,16 @@ def build_files(context: Context, paths: Sequence[str]) -> Iterator[str]:
 
 
 class Request(NamedTuple):
-    """An option such as `sm_90a` or `c++17`, its bytes, and the supported versions that get it."""
+    """An option such as `sm_90a` or `c++17`, its bytes, and the supported versions that get it.
+
+    `conditions` say where the build model has it reach a compiler.
+    """
 
     option: str
     start: int
     end: int
     versions: "Formula"
+    conditions: "tuple[Condition, ...]" = ()
 
 
 def takers(library: "Library", versions: str) -> "Formula":
@@ -76,7 +81,7 @@ class BuildFile:
         """Return those that this file spells, in its order. `by_default` leaves options alone."""
         from cudnncompat.languages.cmake.options import versions_with
 
-        space, found = library.space, dict[tuple[int, int, str], "Formula"]()
+        space, found = library.space, dict[tuple[int, int, str], Request]()
         for one in dict.fromkeys(asked):
             if span := one.span(self.file.path, self.file.source.data):
                 if self.script:
@@ -84,9 +89,12 @@ class BuildFile:
                 else:
                     where = one.item.condition
                     given = versions_with(self.lowering, library, self.records, where, by_default)
-                key = *span, one.option
-                found[key] = space.or_(found.get(key, 0), space.and_(given, library.supported))
-        return [Request(key[2], *key[:2], versions) for key, versions in sorted(found.items())]
+                old = found.get(key := (*span, one.option), Request(one.option, *span, 0))
+                found[key] = old._replace(
+                    versions=space.or_(old.versions, space.and_(given, library.supported)),
+                    conditions=(*old.conditions, one.item.condition),
+                )
+        return [found[key] for key in sorted(found)]
 
     def is_pinned(self, request: Request) -> bool:
         """Whether the build may count on a word staying where it is in its list."""

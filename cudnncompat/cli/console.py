@@ -90,6 +90,8 @@ def say_summary(result: Result, summary: list[str], *, verbose: bool, quiet: boo
         say(f"note: {note}")
     for text in result.left_alone if verbose else ():
         say(f"left alone: {text}")
+    for text in result.not_followed if verbose else ():
+        say(f"not followed: {text}")
     for text in result.assumptions:
         say(f"assumed: {text}")
     if result.silenced:

@@ -31,6 +31,8 @@ class Result(NamedTuple):
     changed: Sequence[str] = ()
     diff: bytes = b""
     held_back: Sequence[HeldBack] = ()
+    # The places in build files at which the model gave up.
+    not_followed: Sequence[str] = ()
 
 
 def gather(targets: Targets, batches: Sequence[Batch], results: Iterable[FileResult]) -> Result:
@@ -59,7 +61,8 @@ def gather(targets: Targets, batches: Sequence[Batch], results: Iterable[FileRes
         silenced=sum(checked.silenced for checked in done),
         assumptions=sorted({text for checked in done for text in checked.assumptions}),
         notes=list(dict.fromkeys([*notes, *(text for checked in done for text in checked.notes)])),
-        left_alone=list({text: None for checked in done for text in checked.left_alone}),
+        left_alone=[text for checked in done for text in checked.left_alone],
+        not_followed=sorted({text for checked in done for text in checked.not_followed}),
         held_back=[held for checked in done for held in checked.held_back],
     )
 

@@ -44,6 +44,7 @@ class FileResult(NamedTuple):
     generated: bool = False
     doubtful: int = 0
     elsewhere: bool = False
+    not_followed: Sequence[str] = ()
 
 
 @contextmanager
@@ -89,7 +90,6 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
         [f"{place.path}:{place.line}: {place.message}" for place in _related(context, places, cwd)]
         for places in (file.notes, file.left_alone)
     )
-    left_alone += _not_followed(context, cwd, len(given_up(context.project.original)))
     held_back = [
         held._replace(
             path=display(held.path, cwd),
@@ -110,6 +110,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
         digest,
         held_back,
         doubtful=doubtful,
+        not_followed=_not_followed(context, cwd, len(given_up(context.project.original))),
     )
 
 
@@ -117,7 +118,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
 def _not_followed(context: Context, cwd: str, count: int) -> list[str]:
     """Return the first `count` places at which the build model has given up."""
     places = list(given_up(context.project.original).items())[:count]
-    return [f"{display(path, cwd)}:{line}: not followed: {why}" for (path, line), why in places]
+    return [f"{display(path, cwd)}:{line}: {why}" for (path, line), why in places]
 
 
 def _problems(rule: Rule, file: File) -> Iterator[Problem]:

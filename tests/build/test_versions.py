@@ -126,5 +126,5 @@ def test_verbose_names_each_place_where_the_model_gave_up(project):
         "broken.cmake": "if(",
     }
     output = project.write(files).run("check", "--cuda=12", "--select=dead", "--verbose").output
-    assert output.count("loop.cmake:2: not followed: a loop is followed for only 64 turns") == 1
-    assert "broken.cmake:1: not followed: a parenthesis or quote is never closed" in output
+    assert output.count("not followed: loop.cmake:2: a loop is followed for only 64 turns") == 1
+    assert "not followed: broken.cmake:1: a parenthesis or quote is never closed" in output

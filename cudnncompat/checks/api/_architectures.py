@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 
 from cudnncompat.build.cmake.syntax import Command
+from cudnncompat.build.conditions import or_
 from cudnncompat.build.options import architecture_spans
 from cudnncompat.checks._build_requests import BuildFile, Request, takes
 from cudnncompat.edit import Patch, Splice, apply
-from cudnncompat.languages.cmake.variants import TAKE_A_LIST, command_at
-from cudnncompat.packs.version_set import Version
+from cudnncompat.languages.cmake.options import goes_with
+from cudnncompat.languages.cmake.variants import TAKE_A_LIST, can_vary, command_at
+from cudnncompat.packs.version_set import Version, after
 from cudnncompat.project.paths import is_cmake
+from cudnncompat.rewrite.layout import Text
 from cudnncompat.rewrite.lists import Lists, Span, without_comments
 from cudnncompat.solver.library import Library
+
+_APPEND = ("list", "APPEND")
 
 
 class Architectures:
@@ -22,7 +27,9 @@ class Architectures:
         self._requests = requests
         self._data = build.file.source.data
         self._releases = library.releases_in(library.supported)
-        self._options = architecture_spans(without_comments(self._data))
+        self._code = without_comments(self._data)
+        self._text = Text(self._data, build.file.source.newline, ())
+        self._options = architecture_spans(self._code)
         separators = b",;" if build.script else b";"
         self._lists = Lists(self._data, list(self._options), separators)
 
@@ -31,9 +38,13 @@ class Architectures:
         found = self._lists.run_at(request.start)
         if not found or self._is_taken(request.option, self._releases):
             return None
-        if self._build.is_pinned(request) or not self._has_other(request, found[1], self._releases):
+        if self._build.is_pinned(request):
             return None
-        cut = next((c for c in self._lists.removals(*found) if self._is_harmless(request, c)), None)
+        cuts = (cut for cut in self._lists.removals(*found) if self._is_harmless(request, cut))
+        cut = next(cuts, None) if self._has_other(request, found[1], self._releases) else None
+        command = None if cut else self._appending(request)
+        if command and all(self._is_needless(request, command, one) for one in self._releases):
+            cut = self._text.remove_lines(command.start, command.end)
         return cut and Patch(f"remove {request.option}", (cut,), False)
 
     def variants(self, request: Request, command: Command) -> dict[Version, bytes] | None:
@@ -47,15 +58,42 @@ class Architectures:
         variants = {}
         for release in self._releases:
             refused = [e for e in own if self._is_unwanted(e, release)]
-            if refused and not self._has_other(request, found[1], [release]):
+            if refused and self._is_needless(request, command, release):
+                variants[release] = b""
+            elif refused and not self._has_other(request, own, [release]):
                 return None
-            # With nothing left of it, a command that only adds to the list is skipped.
-            is_skipped = refused == own and len(own) == 1
-            text = b"" if is_skipped else self._without(command, own, refused)
-            if text is None:
+            elif text := self._without(command, own, refused):
+                variants[release] = text
+            else:
                 return None
-            variants[release] = text
         return variants
+
+    def _appending(self, request: Request) -> Command | None:
+        """Return the CMake command around a request, if it is a `list(APPEND)`."""
+        is_command = is_cmake(self._build.file.path)
+        command = command_at(self._data, request.start) if is_command else None
+        return command if command and (command.name, *command.words[:1]) == _APPEND else None
+
+    def _is_needless(self, request: Request, command: Command, release: Version) -> bool:
+        """Whether a command appends only what a release refuses, and another adds a better one."""
+        if command != self._appending(request) or not can_vary(self._text, command):
+            return False
+        span = command.arguments[2].start, command.arguments[-1].end
+        own = [element for element in self._options if span[0] <= element[0] < span[1]]
+        rest = apply(self._code[: span[1]], [Splice(*element) for element in own])[span[0] :]
+        if rest.strip(b' \t\r\n";') or not all(self._is_unwanted(e, release) for e in own):
+            return False
+        others = [
+            condition
+            for other in self._requests
+            if self._is_taken(other.option, [release])
+            and (beside := command_at(self._data, other.start))
+            and command.words[1] in beside.words[:2]
+            for condition in other.conditions
+        ]
+        build, versions = self._build, self._library.between(release, after(release[:2]))
+        asked = or_(*request.conditions)
+        return goes_with(build.lowering, build.records, versions, asked, or_(*others))
 
     def _without(self, command: Command, own: list[Span], refused: list[Span]) -> bytes | None:
         text = self._data[command.start : command.end]

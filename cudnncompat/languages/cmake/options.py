@@ -37,6 +37,22 @@ def versions_with(
     return FALSE
 
 
+def goes_with(
+    lowering: Lowering, records: Records, versions: Formula, one: Condition, other: Condition
+) -> bool:
+    """Whether `other` holds wherever `one` does, unless a user turns off an option that is on."""
+    space = lowering.space
+    with suppress(LimitError):
+        builds = space.without(space.and_(versions, lowering.formula(one)), lowering.formula(other))
+        for variable in space.variables(builds):
+            test = lowering.atoms.get(variable)
+            default = records.options.get(symbol_name(test.left)) if test else None
+            if test and default and test.op == "TRUE" and compare("TRUE", default.text or ""):
+                builds = space.and_(builds, space.at_least(variable))
+        return builds == FALSE
+    return False
+
+
 def _is_chosen(lowering: Lowering, records: Records, test: Atom) -> bool:
     """Whether a test holds only by a user's own choice."""
     name = symbol_name(test.left)

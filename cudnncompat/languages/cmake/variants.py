@@ -21,6 +21,7 @@ TAKE_A_LIST = (
 )
 # A longer command is not worth writing out twice.
 _MAX_LINES = 12
+_OPPOSITES = {"VERSION_LESS": "VERSION_GREATER_EQUAL", "VERSION_GREATER_EQUAL": "VERSION_LESS"}
 
 
 def command_at(data: bytes, offset: int) -> Command | None:
@@ -64,6 +65,11 @@ def version_variables(
     return found
 
 
+def _opposite(test: str) -> str:
+    name, order, *rest = test.split()
+    return f"NOT ({test})" if rest[1:] else f"{name} {_OPPOSITES[order]} {rest[0]}"
+
+
 def guarded(
     text: Text, command: Command, variable: CMakeVariable, variants: Mapping[Version, bytes]
 ) -> Splice:
@@ -83,7 +89,7 @@ def guarded(
             )
         branches += [(" AND ".join(tests), body)] * (body != original)
     if not any(body for _, body in branches):
-        branches = [(" AND ".join(f"NOT ({test})" for test, _ in branches), original)]
+        branches = [(" AND ".join(_opposite(test) for test, _ in branches), original)]
     elif variable.compiler_id or len(branches) < len(runs):
         branches.append(("", original))
     else:
@@ -96,7 +102,7 @@ def guarded(
     for at, (test, body) in enumerate(branches):
         word = "if" if not at else "elseif" if test else "else"
         lines.append(f"{word.upper() if is_upper else word}({test})".encode())
-        lines.append(inner + (body.replace(b"\n", b"\n" + inner) if can_shift else body))
+        lines += [inner + (body.replace(b"\n", b"\n" + inner) if can_shift else body)] * bool(body)
     lines.append(b"ENDIF()" if is_upper else b"endif()")
     end = len(text.data[: text.line_end(command.end)].rstrip(b"\r\n"))
     lines[0] += text.data[command.end : end]

@@ -40,6 +40,8 @@ def run_cmake(tmp_path, text, variable, **given):
     [
         (f'set({ARCHS} "52-real;80;70" CACHE STRING "")', ARCHS, "80"),
         (f"set({ARCHS}\n  61 # Pascal\n  80 # Ampere\n  70 # Volta\n)", ARCHS, "80"),
+        (f'option(NEW "" ON)\nlist(APPEND {ARCHS} "60;61")\nif(NEW)\nlist(APPEND {ARCHS} 90)\n'
+         "endif()", ARCHS, "90"),
         (f"list(APPEND {ARCHS} 61)\nlist(APPEND {ARCHS} 90)", ARCHS, "90"),
         (f'set(CMAKE_CUDA_FLAGS "-O3 {gencode(70, 80)} -g")', "CMAKE_CUDA_FLAGS",
          f"-O3 {gencode(80)} -g"),
@@ -131,6 +133,10 @@ def test_python_drops_what_no_toolkit_takes(project, text, expected):
         ("CMakeLists.txt", f"find_package(CUDAToolkit)\nset({ARCHS} 70 80)", 12),
         ("CMakeLists.txt", f"set({ARCHS} 70 80)\nlist(GET {ARCHS} 1 second)", 13),
         ("CMakeLists.txt", f"set({ARCHS} 70)\nif(NEW)\nset({ARCHS} 80)\nendif()", 13),
+        ("CMakeLists.txt", f"if(A)\nlist(APPEND {ARCHS} 70)\nelse()\nlist(APPEND {ARCHS} 80)\n"
+         "endif()", 13),
+        ("CMakeLists.txt", f"set(CUDA_NVCC_FLAGS {gencode(80)})\n"
+         f"list(APPEND CUDA_NVCC_FLAGS -O3 {gencode(70)})", 13),
         ("CMakeLists.txt", f"macro(m a b)\nset({ARCHS} ${{a}} ${{b}})\nendmacro()\nm(70 80)", 13),
         ("CMakeLists.txt", "foreach(a 70 80)\nadd_library(k${a} a.cu)\n"
          "set_property(TARGET k${a} PROPERTY CUDA_ARCHITECTURES ${a})\nendforeach()", 13),
