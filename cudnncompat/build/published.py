@@ -5,6 +5,7 @@ import posixpath
 from fnmatch import fnmatchcase
 from itertools import dropwhile, filterfalse, takewhile
 
+from cudnncompat.build.answers import remembered
 from cudnncompat.build.conditions import SYMBOL
 from cudnncompat.build.defaults import defaults
 from cudnncompat.build.model import build_of
@@ -72,13 +73,10 @@ def _is_installed(project: Project, path: str) -> bool:
     project = project.original
     if any(fnmatchcase(path, pattern) for pattern in _installed(project)):
         return True
-    if any(fnmatchcase(path, pattern) for pattern in _packaged(project)):
-        return True
     lines = _installing_lines(project)
     return bool(lines) and any(each[:2] in lines for each in mentions.of_file(project, path))
 
 
-@memoized
 def _packaged(project: Project) -> set[str]:
     """Return patterns for the files that a makefile installs, or a Python package ships."""
     patterns, build = set[str](), build_of(project)
@@ -114,8 +112,17 @@ def _calls(project: Project, command: str) -> list[Call]:
 
 
 @memoized
-def _installed(project: Project) -> set[str]:
-    """Patterns for the files that CMake may install."""
+def _installed(project: Project) -> list[str]:
+    """Patterns for the files that the build may install or ship."""
+
+    def patterns() -> str:
+        return "\0".join(_installs(project) | _packaged(project))
+
+    return remembered(project, "installed", project.root, patterns).split("\0")
+
+
+def _installs(project: Project) -> set[str]:
+    """Return patterns for the files that CMake may install."""
     patterns: set[str] = set()
     for call in _calls(project, "install"):
         words = [item.text for item in call.arguments]

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from itertools import product
+from itertools import compress, count, product
 from math import prod
+from operator import is_not
 from typing import NamedTuple
 
 from cudnncompat.build.conditions import (
@@ -107,9 +108,8 @@ def merged(test: Condition, then: Value, otherwise: Value) -> Value:
         return otherwise if test is NEVER else then
     shared = 0
     if not (then.is_scalar or otherwise.is_scalar):
-        pairs = enumerate(zip(then.items, otherwise.items, strict=False))
-        shortest = min(len(then.items), len(otherwise.items))
-        shared = next((at for at, (one, other) in pairs if one is not other), shortest)
+        differing = compress(count(), map(is_not, then.items, otherwise.items))
+        shared = next(differing, min(len(then.items), len(otherwise.items)))
     sides: dict[tuple[str, tuple[Origin, ...]], list[Condition]] = {}
     for side, value in ((1, otherwise), (0, then)):
         for text, condition, origins in value.items[shared:]:

@@ -13,6 +13,7 @@ from cudnncompat.languages import language
 UNREAD = object()
 
 
+@cache
 def stated(module: str, field: str, default: object) -> object:
     """Return a field of the rule in a module such as "dead.branch", or else `UNREAD`.
 

@@ -5,6 +5,7 @@ read from its text.
 """
 
 import os
+import sys
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -50,13 +51,16 @@ def get(name: str) -> Rule:
     return rule
 
 
-@cache
 def field(name: str, key: str) -> Any:
     """Return one of a rule's optional fields, if possible without importing the rule."""
-    value = headings.stated(_module(name), key, Rule._field_defaults[key])
+    module = _module(name)
+    if f"{__package__}.{module}" in sys.modules:
+        return getattr(get(name), key)
+    value = headings.stated(module, key, Rule._field_defaults[key])
     return getattr(get(name), key) if value is headings.UNREAD else value
 
 
+@cache
 def _module(name: str) -> str:
     return name.replace("-", ".", 1).replace("-", "_")
 
@@ -98,7 +102,8 @@ def prepare(context: Context, paths: Sequence[str], rules: Sequence[str]) -> Non
     """Run the `prepare` step of each rule. One that several rules share runs once."""
     for step, name in {field(name, "prepare"): name for name in rules}.items():
         if step:
-            step(context, [path for path in paths if language_of(path) in field(name, "languages")])
+            read = field(name, "languages")
+            step(context, [path for path in paths if language_of(path) in read])
 
 
 def takes_all(rules: Sequence[str], language: Language) -> bool:
@@ -113,7 +118,8 @@ def pick(context: Context, paths: Sequence[str], rules: Sequence[str]) -> dict[s
     picked: dict[str, list[Rule]] = {path: [] for path in paths}
     answers: dict[object, list[str]] = {}
     for name in rules:
-        read = [path for path in paths if languages[path] in field(name, "languages")]
+        wanted = field(name, "languages")
+        read = [path for path in paths if languages[path] in wanted]
         if words := field(name, "words"):
             read = [path for path in read if not context.project.words(path).isdisjoint(words)]
         if read and (files := field(name, "files")):

@@ -11,6 +11,7 @@ Span = tuple[int, int]
 _PYTHON = re.compile(
     rb"""#[^\r\n]*|('''|\"\"\")(?:[^\\]|\\.)*?\1|(['"])(?:[^\\\r\n]|\\.)*?\2""", re.DOTALL
 )
+_BLANKS = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
 
 
 def python_literals(data: bytes) -> Iterator[Span]:
@@ -61,7 +62,7 @@ def _kernel(data: bytes, texts: list[Span], is_escaped: bool) -> Iterator[bytes]
     text = data[texts[0][0] : texts[-1][1]]
     marks = code_words(builtin("cuda")).kernel_marks
     if any(mark.encode() in text for mark in marks) and re.search(rb"#[ \t]*if", text):
-        code = bytearray(re.sub(rb"[^\r\n]", b" ", data[: texts[-1][1]]))
+        code = bytearray(data[: texts[-1][1]].translate(_BLANKS))
         for start, end in texts:
             code[start:end] = (
                 data[start:end].replace(b'\\"', b' "') if is_escaped else data[start:end]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import filterfalse
 
+from cudnncompat.memo import memoized
 from cudnncompat.project.compile_commands import Command
 from cudnncompat.project.outline import INCLUDE
 from cudnncompat.project.paths import absolute, file_name, inside, parent
@@ -95,7 +96,24 @@ class IncludeGraph:
         if spelling not in self._fits:
             self._fits[spelling] = self._search(spelling)
         certain, fits = self._fits[spelling]
-        return fits if certain or len(fits) < 2 else _nearest(folder, fits)
+        return fits if certain or len(fits) < 2 else self._nearest(folder, spelling)
+
+    def _nearest(self, folder: str, spelling: str) -> tuple[str, ...]:
+        """Of several files with one name, those that share the most folders with the includer."""
+        under = self._fits_under(spelling)
+        while folder not in under:
+            folder = folder.rpartition("/")[0]
+        return tuple(under[folder])
+
+    @memoized
+    def _fits_under(self, spelling: str) -> dict[str, list[str]]:
+        under: dict[str, list[str]] = {}
+        for path in self._fits[spelling][1]:
+            folder = path
+            while folder:
+                folder = folder.rpartition("/")[0]
+                under.setdefault(folder, []).append(path)
+        return under
 
     def _beside(self, folder: str, name: str) -> str | None:
         name = name.removeprefix("./")
@@ -239,20 +257,12 @@ def _spread(
     paths: Iterable[str], edges: dict[str, list[str]], enter: Callable[[str], bool] | None = None
 ) -> Iterator[str]:
     """The one walk over includes: breadth first, so that a search can stop at a near file."""
-    frontier = set(filter(enter, paths))
-    seen = set(frontier)
-    while frontier:
-        yield from frontier
-        targets = {target for path in frontier for target in edges.get(path, ())} - seen
-        seen |= targets
-        frontier = set(filter(enter, targets)) if enter else targets
-
-
-def _nearest(folder: str, fits: tuple[str, ...]) -> tuple[str, ...]:
-    """Of several files with one name, those that share the most folders with the includer."""
-    while len(fits) > 1 and folder:
-        prefix = folder + "/"
-        if near := [path for path in fits if path.startswith(prefix)]:
-            return tuple(near)
-        folder = folder.rpartition("/")[0]
-    return fits
+    seen = set(paths)
+    queue = list(filter(enter, seen))
+    for path in queue:
+        yield path
+        for target in edges.get(path, ()):
+            if target not in seen:
+                seen.add(target)
+                if not enter or enter(target):
+                    queue.append(target)

@@ -82,14 +82,20 @@ def is_prose(project: Project, path: str) -> bool:
     )
 
 
-def files_with(project: Project, word: bytes) -> Iterator[str]:
+def files_with(project: Project, word: bytes) -> list[str]:
     """The text files that held these bytes before this run's fixes, prose and comments included."""
-    paths, ends, text = _joined(project.original)
-    at = 0
+    return _files_with(project.original, word)
+
+
+@memoized
+def _files_with(project: Project, word: bytes) -> list[str]:
+    paths, ends, text = _joined(project)
+    at, found = 0, []
     while (at := text.find(word, at)) >= 0:
         index = bisect_right(ends, at)
-        yield paths[index]
+        found.append(paths[index])
         at = ends[index]
+    return found
 
 
 def of_name(project: Project, name: str) -> Iterator[Mention]:

@@ -43,6 +43,8 @@ class VersionHeader:
         self.names = project.macros.built_on(self.macros)
         self._spelled = tuple(spelt.lower() for spelt in (*family.headers, *family.included_by))
         self._files = {spelt.rpartition("/")[2] for spelt in self._spelled}
+        # Which files lead to the header is the same under any policy, so the first one says.
+        self._first = _first_made(project).setdefault(family, self)
         self._verdicts: dict[tuple[str, str], bool] = {}
         sites = [(name, site) for name in self.macros for site in project.macros.sites(name)]
         named = {
@@ -97,6 +99,8 @@ class VersionHeader:
     @cached_property
     def direct(self) -> frozenset[str]:
         """The files that include one of the library's headers themselves."""
+        if self._first is not self:
+            return self._first.direct
         index = self.graph.includes_by_name
         includes = (pair for name in sorted(self._files) for pair in index.get(name, ()))
         return frozenset(path for path, spelling in includes if self.is_header(path, spelling))
@@ -104,7 +108,7 @@ class VersionHeader:
     @cached_property
     def leading(self) -> frozenset[str]:
         """The files whose inclusion may lead to one of the library's headers."""
-        return self.graph.reaching(self.direct)
+        return self.graph.reaching(self.direct) if self._first is self else self._first.leading
 
     @memoized
     def is_implicit(self, path: str) -> bool:
@@ -167,6 +171,11 @@ class VersionHeader:
             for name, site in others
             if graph.meet(path, site.path) or (is_fragment and not is_unit(site.path))
         ]
+
+
+@memoized
+def _first_made(_: Project) -> dict[Family, VersionHeader]:
+    return {}
 
 
 @memoized

@@ -210,9 +210,7 @@ def _removals(tree: Tree, gaps: list[tuple[int, int]]) -> list[Splice]:
 
 
 def _blank_lines_before(data: bytes, at: int) -> int:
-    start = at
-    while start and data[start - 1] in b" \t\r\n":
-        start -= 1
+    start = len(data[:at].rstrip(b" \t\r\n"))
     return len(data[start:at].splitlines()) - bool(start)
 
 

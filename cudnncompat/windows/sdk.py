@@ -8,7 +8,7 @@ from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.source_text import spelling_of
 from cudnncompat.cpp.units import Position, Unit, UnitDirective, real_units_first
 from cudnncompat.memo import memoized
-from cudnncompat.project.graph import base_name
+from cudnncompat.project.graph import IncludeGraph, base_name
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import table
 
@@ -31,18 +31,12 @@ class Sdk:
         self._analysis = analysis
         kinds = table("kinds")
         folders = tuple(kinds["sdk-folders"].split()) if analysis.compilers.is_wanted else ()
-        spellings = analysis.index.graph.all_spellings
         # These two hold includes as the project spells them.
-        self._headers = self._spelled(kinds["sdk-headers"])
-        self._headers |= {spelling for spelling in spellings if spelling.startswith(folders, 1)}
-        self._through = self._spelled(kinds["sdk-through"])
+        self._headers = _spelled(analysis.index.graph, kinds["sdk-headers"], folders)
+        self._through = _spelled(analysis.index.graph, kinds["sdk-through"], ())
         self.includers = self._including(self._headers)
         self.roots = analysis.index.roots_of(self.includers)
         self.with_sdk = analysis.index.graph.brought_in(self.roots)
-
-    def _spelled(self, names: str) -> frozenset[str]:
-        listed, spellings = names.split(), self._analysis.index.graph.all_spellings
-        return frozenset(s for s in spellings if base_name(s).lower() in listed)
 
     def _including(self, used: frozenset[str]) -> list[str]:
         spellings = self._analysis.index.graph.spellings
@@ -102,6 +96,16 @@ class Sdk:
 
     def _is_switched_off(self, root: str, switches: tuple[str, ...]) -> bool:
         return any(self._analysis.flags.defines(switch, root) for switch in switches)
+
+
+@memoized
+def _spelled(graph: IncludeGraph, names: str, folders: tuple[str, ...]) -> frozenset[str]:
+    listed, spellings = set(names.split()), graph.all_spellings
+    return frozenset(
+        each
+        for each in spellings
+        if base_name(each).lower() in listed or each.startswith(folders, 1)
+    )
 
 
 @memoized

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 from cudnncompat.build.cmake import cuts
 from cudnncompat.build.cmake.invocation import Invocation, give_away
@@ -136,7 +137,7 @@ def _declare(call: Invocation, name: str, default: Value, is_switch: bool) -> No
 
 
 def _append(call: Invocation, name: str, items: Iterable[Item]) -> None:
-    old = (item for item in call.variables.get(name).items if item.text)
+    old = filter(attrgetter("text"), call.variables.get(name).items)
     call.variables.set(name, Value(listed((*old, *items)).items))
 
 

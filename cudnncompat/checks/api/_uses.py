@@ -1,56 +1,17 @@
 """What the rules about uses of an API share: one pass over each file."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from cudnncompat.analysis.api.availability import Availability, Use
-from cudnncompat.analysis.api.checker import Checker
-from cudnncompat.analysis.api.reached import BuildFacts
 from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Cause
 from cudnncompat.analysis.api.replacement import rewrites_of
-from cudnncompat.analysis.api.unchecked import notes
 from cudnncompat.checks.api import _wording
+from cudnncompat.checks.api._filter import checker
 from cudnncompat.checks.api._patches import patch_for
 from cudnncompat.checks.api._together import completed
-from cudnncompat.checks.rule import Context, File, Place, Problem
+from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.edit import Patch
-from cudnncompat.packs.version_set import after, spell
-from cudnncompat.project.project import Project
-from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.solver.library import Library
-from cudnncompat.solver.space import Formula
-
-
-def checker(context: Context) -> Checker:
-    rules = context.rules
-    build = BuildFacts(partial(_compiled_versions, context), _version_flags)
-    return Checker(
-        context.project, context.settings, build, "api-deprecated" in rules, "api-clash" in rules
-    )
-
-
-def _compiled_versions(context: Context, project: Project, library: Library, path: str) -> Formula:
-    from cudnncompat.checks._python_files import releases_building
-    from cudnncompat.languages.cmake.sources import compiled_versions
-
-    space, by_cmake = library.space, compiled_versions(project, library, path)
-    if (releases := releases_building(context, path, library.pack.name)) is None:
-        return by_cmake
-    return space.and_(by_cmake, space.any(library.between(r, after(r[:2])) for r in releases))
-
-
-def _version_flags(model: ProjectModel) -> set[str]:
-    from cudnncompat.languages.cmake.sources import version_flags
-
-    return version_flags(model)
-
-
-def files(context: Context, paths: Sequence[str]) -> list[str]:
-    return list(filter(context.shared(checker).targets_in, paths))
-
-
-def note_unchecked(context: Context, paths: Sequence[str]) -> None:
-    context.notes += notes(context.shared(checker), paths)
+from cudnncompat.packs.version_set import spell
 
 
 def uses(file: File) -> list[tuple[Availability, Use]]:

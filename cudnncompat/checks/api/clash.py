@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from cudnncompat.analysis.api.clashes import clashes
-from cudnncompat.checks.api import _uses, _wording
+from cudnncompat.checks.api import _filter, _wording
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 
 def run(file: File) -> Iterator[Problem]:
-    for api in file.context.shared(_uses.checker).apis_in(file.path):
+    for api in file.context.shared(_filter.checker).apis_in(file.path):
         for clash in clashes(api, file.path):
             which = _wording.releases(api.releases.library, clash.builds)
             advice = "remove this definition"
@@ -40,5 +40,5 @@ __device__ __half __hmax_nan(__half a, __half b) { return __hlt(a, b) ? b : a; }
     ),
     run=run,
     severity="error",
-    files=_uses.files,
+    files=_filter.files,
 )

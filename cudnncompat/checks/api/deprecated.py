@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cudnncompat.checks.api import _uses, _wording
+from cudnncompat.checks.api import _filter, _uses, _wording
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 
@@ -35,5 +35,5 @@ auto activate = cudnnActivationForward;
     ),
     run=run,
     opt_in=True,
-    files=_uses.files,
+    files=_filter.files,
 )

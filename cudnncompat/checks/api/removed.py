@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudnncompat.analysis.api.releases import Cause
-from cudnncompat.checks.api import _uses
+from cudnncompat.checks.api import _filter, _uses
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 
@@ -34,6 +34,6 @@ RULE = Rule(
     run=run,
     fix="unsafe",
     severity="error",
-    files=_uses.files,
-    prepare=_uses.note_unchecked,
+    files=_filter.files,
+    prepare=_filter.note_unchecked,
 )

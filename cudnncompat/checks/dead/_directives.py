@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from cudnncompat.analysis.dead.verdicts import Decider, Verdict
 from cudnncompat.checks.dead._policy import model_of
-from cudnncompat.checks.dead._policy import policy_model as policy_model
 from cudnncompat.checks.rule import File, Place
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.packs.version_set import spell

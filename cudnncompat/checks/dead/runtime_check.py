@@ -1,5 +1,6 @@
 """A version test in code that has the same result on every supported version."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -37,16 +38,19 @@ def _run(file: File) -> Iterator[Problem]:
 def problems(file: File) -> list[Problem]:
     """For `file.shared`. A test inside code that another fix removes is not reported."""
     outcomes = FRONT_ENDS[language_of(file.path)].outcomes(file)
-    removed = [
-        (outcome, span)
+    places = sorted((outcome.decided[0].start, id(outcome)) for outcome in outcomes)
+    removed = {
+        other
         for outcome in outcomes
         if _is_applied(file, outcome)
-        for span in outcome.gone
-    ]
+        for start, end in outcome.gone
+        for _, other in places[bisect_left(places, (start,)) : bisect_left(places, (end,))]
+        if other != id(outcome)
+    }
     found = []
     for outcome in outcomes:
         at = outcome.decided[0].start
-        if any(other is not outcome and start <= at < end for other, (start, end) in removed):
+        if id(outcome) in removed:
             continue
         if outcome.mistake:
             file.left_alone.append(Place(file.path, at, outcome.mistake))

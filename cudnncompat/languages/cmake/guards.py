@@ -101,6 +101,9 @@ def refuses_later(records: Records, statements: list[Statement], block: Block) -
     own = [s for branch in block.branches for s in branch.body if isinstance(s, Command)]
     names = {word for c in own if c.name == "set" for word in c.words[:1]}
     names |= {word for c in own if c.words[:1] == ["APPEND"] for word in c.words[1:2]}
+    returns = any(command.name == "return" for command in own)
+    if not names and not returns:
+        return False
     blocks = [statement for statement in walk(statements) if isinstance(statement, Block)]
     branches = [branch for other in blocks for branch in other.branches]
     later = [
@@ -110,7 +113,7 @@ def refuses_later(records: Records, statements: list[Statement], block: Block) -
         if any(_flag_tested(branch.head) in names for branch in other.branches)
         for branch in other.branches
     ]
-    if any(command.name == "return" for command in own):
+    if returns:
         bodies = (statements, *(branch.body for branch in branches))
         later += (body[at + 1 :] for body in bodies for at, s in enumerate(body) if s is block)
     return any(_may_stop(records, body, set()) for body in later)

@@ -2,7 +2,6 @@
 
 import os
 from functools import cache, cached_property
-from pathlib import Path
 
 from cudnncompat.packs.api.fixes import Fixes, read_fixes
 from cudnncompat.packs.api.includes import IncludeTable
@@ -63,8 +62,9 @@ class Api:
         table, fixes = entry.get("table", str, ""), entry.get("fixes", str, "")
         if not table and not pack.api_table:
             raise entry.fail("'table' is missing")
+        within = os.path.join(os.path.realpath(folder), "")
         for name in (table, fixes, edges := includes.get("table", str, "")):
-            if not Path(folder, name).resolve().is_relative_to(Path(folder).resolve()):
+            if name and not os.path.realpath(os.path.join(folder, name)).startswith(within):
                 raise entry.fail(f"'{name}' must be in the folder of this file")
         own_table = os.path.join(os.path.dirname(pack.table.path), pack.api_table)
         self.table_path = os.path.join(folder, table) if table else own_table

@@ -1,7 +1,7 @@
 """`ApiTable`: which releases of a library have which names. See `docs/api-tables.md`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -94,13 +94,14 @@ class ApiTable:
         """Each name's kind, by its last row."""
         return {name: rows[-1].kind for name, rows in self.rows.items()}
 
-    def alike(self) -> Iterable[list[str]]:
+    @memoized
+    def alike(self) -> list[list[str]]:
         """Group the names that the same releases and architectures have and deprecate."""
         groups: dict[object, list[str]] = {}
         for name, rows in self.rows.items():
             history = tuple([(row.releases, row.sm, row.deprecated) for row in rows])
             groups.setdefault(history, []).append(name)
-        return groups.values()
+        return list(groups.values())
 
     @memoized
     def forms(self, name: str) -> tuple[Form, ...]:
