@@ -172,7 +172,7 @@ def scan_release(folders: list[Path]) -> tuple[Scan, set[Declaration]]:
 
 def table(scans: dict[Version, tuple[Scan, set[Declaration]]]) -> str:
     known = {each.name: each for scan, _ in scans.values() for each in scan.declared}
-    history = History(None, complete=False)
+    history = History(None, complete=False, by_hand=())
     for version, (scan, exact) in scans.items():
         present = {each for each in known.values() if scan.mentions(each.name)} | exact
         deprecated = {
@@ -185,7 +185,7 @@ def table(scans: dict[Version, tuple[Scan, set[Declaration]]]) -> str:
         for name in sorted(known)
         if known[name].kind == "macro" and all(scan.mentions(name) for scan, _ in scans.values())
     )
-    return history.text() + "".join(steady)
+    return history.text(braces=False) + "".join(steady)
 
 
 def main() -> int:
