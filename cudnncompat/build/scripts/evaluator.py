@@ -13,6 +13,8 @@ from cudnncompat.project.paths import file_name, is_unit, parent
 from cudnncompat.project.project import Project
 
 _MAX_STEPS = 200_000
+# For each item of the table, since each has a condition to work out.
+_STEPS_OF_A_LOOKUP = 20
 _MAX_ITEMS = 20_000
 
 
@@ -187,6 +189,7 @@ class Evaluator:
                 return ops.on_text(name, value) or self._member(value, name)
             case ast.Subscript(owner, key):
                 table, text = self.value(owner), self.value(key).text
+                self._steps += len(table.items) * _STEPS_OF_A_LOOKUP
                 self.records.pin(item for item in table.items if not ops.is_keyed(item))
                 getter = symbol_name(table.text or "") + ".get"
                 found = self.call(getter, [scalar(text)], {}) if text else computed()
