@@ -37,9 +37,9 @@ def _refutes(other: Answer, error: Diagnostic, failing: Answer) -> bool:
         return False
     if error.step == PREPROCESSOR:
         return other.is_parsed
-    shared = {name for own in other.errors for name in own.names}
+    is_shared = error.subject and any(own.subject == error.subject for own in other.errors)
     is_plain = error.origin == error.place and not _ECHO.search(error.message)
-    return is_plain and line in other.kept.get(path, ()) and shared.isdisjoint(error.names[:1])
+    return is_plain and line in other.kept.get(path, ()) and not is_shared
 
 
 def causes(errors: Iterable[Diagnostic], lines: Lines) -> Iterator[Diagnostic]:
@@ -48,7 +48,7 @@ def causes(errors: Iterable[Diagnostic], lines: Lines) -> Iterator[Diagnostic]:
     for error in errors:
         if error.place in earlier:
             continue
-        name = error.names[0].encode() if error.names else b""
+        name = error.subject.encode()
         # A declaration that failed leaves its name undeclared.
         is_lost = name and any(
             re.search(rb"[\w>*&]\s+[*&]*%b\s*[=;({\[,)]" % name, text) for text in earlier.values()

@@ -17,7 +17,7 @@ _HEADLINE = re.compile(
 # GCC names the instantiations before an error, and nvcc's front end after it.
 _REQUIRED = re.compile(r"(\S.*?):(\d+)(?::\d+)?:   (?:recursively )?(?:required|in) .*")
 _DURING = re.compile(r'([^ (].*?)?\((\d+)\): here| +.*["\]] at line (\d+)(?: of (.*))?')
-_QUOTED = re.compile(r"""["']((?:\w+::)*\w+)(?=["'(<])""")
+_QUOTED = re.compile(r"""["'](?:\w+::)*(\w+)["'(<]""")
 _LONGEST_MESSAGE = 300
 
 
@@ -36,9 +36,11 @@ class Diagnostic(NamedTuple):
     missing: str = ""
 
     @property
-    def names(self) -> list[str]:
-        """The names that the message quotes."""
-        return _QUOTED.findall(self.message)
+    def subject(self) -> str:
+        """The name that the message is about, without its scope. Empty if it quotes none."""
+        words = self.message.partition("; did you mean")[0]
+        found = _QUOTED.search(words.partition("has no member")[2] or words)
+        return found[1] if found else ""
 
     @property
     def short(self) -> str:

@@ -70,6 +70,12 @@ class Session:
         kinds = ([u for u in units if (extension(u) == ".cu") == is_cu] for is_cu in (True, False))
         return [unit for kind in kinds for unit in kind[:_FOR_A_HEADER]]
 
+    def units_for_all(self, paths: Sequence[str]) -> set[str]:
+        """As `units_for`, but quick for a header whose units are all among `paths` anyway."""
+        others = set(filter(is_unit, self.project.cpp_files)).difference(paths)
+        shared = self.project.graph.brought_in(others)
+        return {u for p in paths if is_unit(p) or p in shared for u in self.units_for(p)}
+
     def toolchains(self, unit: str) -> list[Toolchain]:
         """Return the supported toolchains for a unit's libraries, and fetch what they lack."""
         return list(map(self._assembled, self._choice_for(unit).plans))

@@ -161,7 +161,7 @@ class _Trial:
                 is_here = text and source.line(start) <= line <= source.line(start + len(text) - 1)
                 # All errors in a macro's arguments are put on its first line.
                 is_whole = self._new_lines(found.place).rstrip().endswith(b";")
-                is_named = any(name.rpartition(":")[2].encode() in text for name in found.names[:1])
+                is_named = bool(found.subject) and found.subject.encode() in text
                 fixes += [(fix, is_whole or is_named)] if is_here else []
         is_alone = all(fix is fixes[0][0] for fix, _ in fixes)
         return fixes[0][0] if is_alone and any(is_plain for _, is_plain in fixes) else None

@@ -30,14 +30,13 @@ def problems(context: Context, paths: Sequence[str]) -> dict[str, list[Problem]]
     base = change and Session(change.base, context.settings)
     if change and base:
         paths = [path for path in paths if path in change.paths]
-    stand_for = {path: session.units_for(path) for path in paths}
-    units = {unit for own in stand_for.values() for unit in own}
+    units = session.units_for_all(paths)
     if change and base:
         units.update(_touched_otherwise(session, base, change.paths))
     old_paths = change.old_paths if change else None
     judged = verdicts.judge(session, session.in_shard(units), context.progress, base, old_paths)
     context.notes += (*session.notes, *summary.summary(judged, cwd := absolute(os.curdir)))
-    if left := [path for path, own in stand_for.items() if not own]:
+    if left := sorted(set(filter(os.path.exists, paths)) - project.graph.brought_in(units)):
         context.notes.append(
             f"not compiled, since no unit of a Linux build reads them: {display(left[0], cwd)}"
             + f" and {len(left) - 1:,} more" * bool(left[1:])
@@ -69,7 +68,7 @@ def _by_cause(judged: Sequence[Verdict]) -> Iterable[list[list[_Seen]]]:
     for line in sorted(by_line.values(), key=lambda line: line[0].found.error.place):
         error = line[0].found.error
         # Without a name or a library's line, equal words need not mean one cause.
-        where = error.place[0] if error.names else error.origin
+        where = error.place[0] if error.subject else error.origin
         causes.setdefault((error.place[0], error.message, where), []).append(line)
     return causes.values()
 
@@ -95,7 +94,7 @@ def _problem(project: Project, lines: Sequence[Sequence[_Seen]]) -> Problem:
         related.append(Place(verdict.unit, 0, "when this unit is compiled"))
     for line in lines[1 : 1 + _MOST_REPEATS]:
         related.append(Place(path, _span(project, line[0].found.error)[0], "the same error"))
-    symbol = error.missing or next(iter(error.names), None)
+    symbol = error.missing or error.subject or None
     return Problem(start, end, message, None, tuple(related), None, symbol, False, frozenset(fails))
 
 
@@ -108,7 +107,6 @@ def _span(project: Project, error: Diagnostic) -> tuple[int, int]:
     source = project.source(error.place[0])
     line = min(error.place[1], len(source.line_starts))
     start, text = source.line_starts[line - 1], source.line_bytes(line)
-    for name in reversed(error.names):
-        if word := re.search(rb"\b%b\b" % name.rpartition(":")[2].encode(), text):
-            return start + word.start(), start + word.end()
+    if word := error.subject and re.search(rb"\b%b\b" % error.subject.encode(), text):
+        return start + word.start(), start + word.end()
     return start + len(text) - len(text.lstrip()), start + max(len(text.rstrip()), 0)
