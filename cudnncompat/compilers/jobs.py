@@ -13,7 +13,7 @@ from cudnncompat.compilers import flags, folders
 from cudnncompat.compilers.toolchains.toolchain import Toolchain
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
-from cudnncompat.project.paths import extension, inside, is_unit
+from cudnncompat.project.paths import extension, inside, is_unit, parent
 from cudnncompat.project.project import Project
 
 # Where the headers that a build generates are put. It exists only in the mirror.
@@ -130,7 +130,19 @@ class Jobs:
 
     @memoized
     def _flags(self, unit: str, versions: tuple[tuple[str, str], ...]) -> Flags | None:
-        return self._configuration(versions).flags(unit)
+        """A source that no build file is seen to name gets the flags of its neighbours."""
+        configuration = self._configuration(versions)
+        own = configuration.flags(unit)
+        if own.options if own else self._build.compilations(unit):
+            return own
+        neighbours = self._with_flags(parent(unit), extension(unit))
+        return configuration.flags(neighbours[0]) or own if neighbours else own
+
+    @memoized
+    def _with_flags(self, folder: str, ending: str) -> list[str]:
+        """Return the sources of one kind in a folder that the build gives to a known target."""
+        files = (p for p in self._project.cpp_files if p.endswith(ending) and parent(p) == folder)
+        return [p for p in files if any(way.target for way in self._build.compilations(p))]
 
     def _language(self, unit: str) -> str:
         stated = self.stated(unit)

@@ -236,3 +236,9 @@ def test_a_run_without_the_option_imports_no_compiler_code(project):
         "print([m for m in sys.modules if m.endswith(('.toolchains', '.process', '.gate'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_a_source_that_the_build_misses_gets_its_neighbours_flags(project, lamps):
+    cmake = "add_library(p a.cc)\ntarget_compile_definitions(p PRIVATE SIZE=2)\n"
+    project.write({"CMakeLists.txt": cmake, "a.cc": "int a;\n", "b.cc": "int b = SIZE;\n"})
+    assert "compiled 2 units whole" in said(project)

@@ -19,8 +19,10 @@ def _files(context: Context, paths: Sequence[str]) -> list[str]:
 
 
 def _run(file: File) -> Iterable[Problem]:
+    from cudnncompat.checks.compile._includes import patch
+
     found: list[Problem] = file.context.prepared[_NAME][file.path]
-    return found
+    return [problem._replace(patch=patch(file, problem)) for problem in found]
 
 
 RULE = Rule(
@@ -39,6 +41,12 @@ RULE = Rule(
     example=Example(
         "--compile-with gcc=12 --compile-with gcc=15",
         before="#include <string>\n\nstd::uint8_t low(std::string text) { return text[0]; }\n",
+        after="""\
+#include <cstdint>
+#include <string>
+
+std::uint8_t low(std::string text) { return text[0]; }
+""",
         file="example.cc",
     ),
     run=_run,
