@@ -88,14 +88,6 @@ class Checker:
             )
         ]
 
-    def header_for(self, name: str) -> str:
-        """Return the header for a name such as `FLT_MAX`, if every supported version has it."""
-        for target in self.with_includes:
-            header = target.api.includes.header_for(name)
-            if header and target.api.includes.lacking(header).isdisjoint(target.supported):
-                return header
-        return ""
-
     @memoized
     def own_copy(self, target: Target) -> str:
         """Where the project has its own copy of a toolkit's library, of an unknown version.

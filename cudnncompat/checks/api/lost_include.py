@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cudnncompat.analysis.api.availability import Availability
-from cudnncompat.analysis.api.lost_includes import Lost, Suppliers, lost
+from cudnncompat.analysis.api.lost_includes import Suppliers, lost
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.targets import Target
 from cudnncompat.checks.api import _uses, _wording
@@ -38,7 +38,7 @@ def run(file: File) -> Iterator[Problem]:
                 use.start,
                 use.end,
                 message,
-                _patch(file, api, use),
+                _patch(file, api, use.header, use.start),
                 related=(unit,) * (use.unit != file.path),
                 symbol=use.name,
                 breaks=frozenset(
@@ -48,9 +48,19 @@ def run(file: File) -> Iterator[Problem]:
             )
 
 
-def _patch(file: File, api: Availability, use: Lost) -> Patch | None:
-    splice = add_include(file.context.project, file.path, use.header, use.start)
-    older = api.target.api.includes.lacking(use.header).intersection(api.target.supported)
+def patch_for_name(file: File, name: str, start: int) -> Patch | None:
+    """Return the fix for a use that a compiler refused, unless some release lacks the name."""
+    checker = file.context.shared(_uses.checker)
+    for target in checker.with_includes:
+        table, api = target.api.includes, checker.availability(target)
+        if (header := table.header_for(name)) and table.lacking(name).isdisjoint(target.supported):
+            return _patch(file, api, header, start)
+    return None
+
+
+def _patch(file: File, api: Availability, header: str, start: int) -> Patch | None:
+    splice = add_include(file.context.project, file.path, header, start)
+    older = api.target.api.includes.lacking(header).intersection(api.target.supported)
     if not splice:
         reason = "there is no place for it among the includes"
     elif api.space.and_(
@@ -63,8 +73,8 @@ def _patch(file: File, api: Availability, use: Lost) -> Patch | None:
     ):
         reason = "a build for another platform may not have it"
     else:
-        return Patch(f"include {use.header}", (splice,), safe=False)
-    file.left_alone.append(Place(file.path, use.start, f"{use.header} is not added: {reason}"))
+        return Patch(f"include {header}", (splice,), safe=False)
+    file.left_alone.append(Place(file.path, start, f"{header} is not added: {reason}"))
     return None
 
 

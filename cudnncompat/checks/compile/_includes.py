@@ -25,12 +25,13 @@ def patch(file: File, problem: Problem) -> Patch | None:
     lead = source.data[source.line_starts[source.line(start) - 1] : start]
     scopes = _SCOPES.search(lead)
     name = source.text(scopes[0]) + word if scopes else word
-    if not (header := _standard_header(file, name)):
-        return patch_for_name(file, name, start)
-    if any(include.subject[1:-1] == header for include in file.tree.includes):
-        return None
-    splice = add_include(file.context.project, file.path, header, start)
-    return splice and Patch(f"include {header}", (splice,), safe=False)
+    if header := _standard_header(file, name):
+        splice = add_include(file.context.project, file.path, header, start)
+        found = splice and Patch(f"include {header}", (splice,), safe=False)
+    else:
+        found = patch_for_name(file, name, start)
+    # If the line is there already, the name is undeclared for some other reason.
+    return found if found and found.splices[0].text.strip() not in source.data[:start] else None
 
 
 def _standard_header(file: File, name: str) -> str:
