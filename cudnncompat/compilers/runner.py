@@ -126,11 +126,11 @@ class _Run:
             raise process.CompilerError(f"{os.path.basename(command[0])} {error}") from None
 
     def _note(self, step: str, done: process.Finished) -> bool:
-        if done.status not in (0, 1, 2) or len(done.errors) > _MOST_OUTPUT:
-            cause = "ran out of time or memory, or crashed"
-            raise process.CompilerError(
-                f"the {step} {cause if done.status else 'printed too much'}"
-            )
+        if len(done.errors) > _MOST_OUTPUT:
+            raise process.CompilerError(f"the {step} printed too much")
+        # A front end may crash after an error, which still holds.
+        if done.status and b"error" not in done.errors.lower():
+            raise process.CompilerError(f"the {step} stopped with status {done.status}")
         text = os.fsdecode(done.errors).replace(self._mirror, self._root)
         self._outputs.append((step, done.status, text))
         return not done.status
