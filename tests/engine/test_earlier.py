@@ -29,3 +29,11 @@ def test_a_long_chain_of_unused_functions_settles(project):
     chain = "".join(f"static int f{n + 1}() {{ return f{n}(); }}\n" for n in range(60))
     project.write({"a.cc": f"#include <cudnn.h>\nint f0();\n{chain}{USER.format('f60')}"})
     assert fix(project, "--unsafe") == "#include <cudnn.h>\nint f0();\nint g() {\n  return 1;\n}\n"
+
+
+def test_a_chain_ends_at_a_function_that_is_silenced(project):
+    kept = "static int f0() { return 0; }\n"
+    kept += "static int f1() { return f0(); }  // cudnncompat: ignore[dead-helper]\n"
+    gone = "static int f2() { return f1(); }\nstatic int f3() { return f2(); }\n"
+    project.write({"a.cc": f"#include <cudnn.h>\n{kept}{gone}{USER.format('f3')}"})
+    assert fix(project, "--unsafe") == f"#include <cudnn.h>\n{kept}int g() {{\n  return 1;\n}}\n"

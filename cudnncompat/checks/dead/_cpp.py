@@ -46,17 +46,22 @@ def outcomes_at(file: File, comparisons: "Comparisons", seen: list["Candidate"])
 def leftovers(file: File, before: Project) -> Iterator[Problem]:
     from cudnncompat.cpp.model import cpp_file
     from cudnncompat.languages.cpp.leftovers import Leftovers
-    from cudnncompat.languages.cpp.lifting import remove
+    from cudnncompat.languages.cpp.lifting import remove_all
     from cudnncompat.languages.cpp.remains import remnants
-    from cudnncompat.rewrite.layout import joined
 
     if not before.readable_tree(file.path):
         return
     comparisons = file.shared(comparisons_of)
     old, text = cpp_file(before, file.path), file.shared(text_of)
-    for kind, name, at, _, spans in Leftovers(comparisons).since(old):
-        splices = joined([remove(text, *span) for span in spans])
-        patch = Patch(f"remove the {kind}", splices, False) if splices else None
+    found, together = Leftovers(comparisons).since(old), None
+    if not all(file.reports("dead-helper", one.at, one.at + len(one.name)) for one in found):
+        found = [one for one in found if not one.follows]
+    if any(one.follows for one in found):
+        splices = remove_all(text, [span for one in found for span in one.spans])
+        together = Patch("remove it, with the functions that go with it", splices, False)
+    for kind, name, at, _, spans, _ in found:
+        splices = remove_all(text, spans)
+        patch = together or Patch(f"remove the {kind}", splices, False) if splices else None
         message = f"only code for dropped versions used the {kind} '{name}'"
         yield Problem(at, at + len(name), message, patch)
     graph = file.context.project.graph

@@ -40,13 +40,17 @@ _NEVER_UNUSED = ("vector", "string", "function", "mutex", "map", "set", "_ptr")
 
 
 class Leftover(NamedTuple):
-    """A declaration. `spans` is the code to remove with it; without any, a person has to."""
+    """A declaration. `spans` is the code to remove with it; without any, a person has to.
+
+    One that `follows` can go only together with all the others.
+    """
 
     kind: str
     name: str
     at: int
     uses: Sequence[int]
     spans: Sequence[Span] = ()
+    follows: bool = False
 
 
 class Leftovers:
@@ -60,13 +64,18 @@ class Leftovers:
         self.macros = comparisons.model.project.macros
         self._gone = bytearray(len(self.tree.data))
         self._remove(gone)
+        # What `obstacle` has found to go with the spans that it was given.
+        self._followers: list[Leftover] = []
 
     def _remove(self, spans: Sequence[Span]) -> None:
         for start, end in spans:
             self._gone[start:end] = b"\1" * (end - start)
 
     def since(self, before: CppFile) -> list[Leftover]:
-        """Return those that had more uses in an earlier text of the file."""
+        """Return those that had more uses in an earlier text of the file.
+
+        If all can go, the functions that only they call come last.
+        """
         found: list[Leftover] = []
         for body, earlier in changed_bodies(before, self.cpp):
             lost = {name for old in earlier for name in _lost(before, _code(old), _code(body))}
@@ -75,7 +84,10 @@ class Leftovers:
         for name in sorted(_lost(before, old_code, with_pragmas(self.tree))):
             found += self._in_file(name, is_certain=True)
         self._remove([span for leftover in found for span in leftover.spans])
-        return [one._replace(spans=()) if self.obstacle(one.spans) else one for one in found]
+        judged = [one._replace(spans=()) if self.obstacle(one.spans) else one for one in found]
+        # One that only a variable's value names waits for the pass after that variable has gone.
+        is_chain = judged == found and all(one.kind == "function" for one in self._followers)
+        return [*judged, *(one._replace(follows=True) for one in self._followers if is_chain)]
 
     def obstacle(self, spans: Sequence[Span]) -> Leftover | None:
         """Return one that has to stay, and that these spans were the last to use, at any remove."""
@@ -92,6 +104,7 @@ class Leftovers:
                         return found
                     self._remove(found.spans)
                     pending += found.spans
+                    self._followers += [found] * bool(found.spans)
         return None
 
     def _judge(self, found: Leftover, is_overloaded: bool = False) -> Leftover | None:

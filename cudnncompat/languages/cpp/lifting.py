@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 
 from cudnncompat.edit import Splice
 from cudnncompat.preprocessor.tree import Tree
-from cudnncompat.rewrite.layout import Span, Text
+from cudnncompat.rewrite.layout import Span, Text, joined
 
 _ABOUT_VERSIONS = re.compile(
     rb"(?i)\d\.\d|[a-z] ?v?\d+\b|\bold(?:er)?\b|legacy|work.?around|version"
@@ -24,6 +25,14 @@ def remove(text: Text, start: int, end: int) -> Splice:
     if rest.strip():
         return Splice(start, end + len(rest) - len(rest.lstrip()))
     return Splice(len(text.data[:start].rstrip(b" \t")), end)
+
+
+def remove_all(text: Text, spans: Iterable[Span]) -> tuple[Splice, ...]:
+    """Several statements. Where their lines adjoin, no blank line is left to end the file."""
+    splices = joined(remove(text, *span) for span in spans)
+    if splices and splices[-1].end == len(text.data) and text.starts_line(splices[-1].start):
+        return joined((*splices, text.remove_lines(*splices[-1][:2])))
+    return splices
 
 
 def with_comments(text: Text, start: int, next_line: int) -> int:
