@@ -19,16 +19,21 @@ macros.BOX_MINOR = {{ scale = [0, 1, 0] }}
 """
 
 
+def write(project, name, text):
+    project.write({name: text})
+
+
 def make_pack(project, api, whole=False):
-    project.write("cudnncompat.toml", 'packs = ["box.toml"]\n[box]\nversions = "2"\n')
-    project.write("box.toml", PACK.format('api-table = "box.tsv"' * whole))
+    write(project, "cudnncompat.toml", 'packs = ["box.toml"]\n[box]\nversions = "2"\n')
+    write(project, "box.toml", PACK.format('api-table = "box.tsv"' * whole))
     table = 'table = "box.tsv"\n' * (not whole)
-    project.write("box-api.toml", f'[[apis]]\n{table}prefixes = ["box", "BOX_"]\n{api}')
+    write(project, "box-api.toml", f'[[apis]]\n{table}prefixes = ["box", "BOX_"]\n{api}')
 
 
 def headers(project, version, body):
     major, minor = version.split(".")
-    project.write(
+    write(
+        project,
         f"v{version}/box.h",
         f"#ifndef BOX_H_\n#define BOX_H_\n#define BOX_MAJOR {major}\n#define BOX_MINOR {minor}\n"
         f'#define BOX_DEPRECATED [[deprecated]]\nextern "C" {{\n{body}\n}}\n#endif\n',
@@ -51,9 +56,9 @@ def test_releases_can_be_added_to_a_whole_table_in_any_order(project):
     }
     folders = [headers(project, version, common + body) for version, body in bodies.items()]
     for folder in folders:
-        assert project.run("api-table", "box", folder, "--check").status == 1
-        assert project.run("api-table", "box", folder).status == 0
-    assert project.run("api-table", "box", *folders, "--check").status == 0
+        assert project.run("api-table", "box", folder, "--check").exit_code == 1
+        assert project.run("api-table", "box", folder).exit_code == 0
+    assert project.run("api-table", "box", *folders, "--check").exit_code == 0
     assert rows(project) == [
         "# sampled: 1.0 2.1 3.0",
         COLUMNS,
@@ -77,11 +82,11 @@ def test_a_table_of_changes_grows_at_its_end_and_check_uses_it(project):
         "int boxRun_v2(boxBox, float* = 0);\n#define boxRun boxRun_v2",
     ]
     folders = [headers(project, f"2.{n}", f"int boxSame(); {b}") for n, b in enumerate(bodies)]
-    assert project.run("api-table", "box", *folders[:2]).status == 0
+    assert project.run("api-table", "box", *folders[:2]).exit_code == 0
     alone = project.run("api-table", "box", folders[2])
-    assert alone.status == 2
+    assert alone.exit_code == 2
     assert "name its newest release too, 2.1" in alone.stderr
-    assert project.run("api-table", "box", *folders[1:]).status == 0
+    assert project.run("api-table", "box", *folders[1:]).exit_code == 0
     assert rows(project) == [
         "# sampled: 2.0 2.1 2.2",
         COLUMNS,
@@ -93,9 +98,9 @@ def test_a_table_of_changes_grows_at_its_end_and_check_uses_it(project):
         "boxRun function 2.2.. - (struct boxBox, float*=)",
         "boxRun_v2 function 2.2.. - (struct boxBox, float*=)",
     ]
-    assert project.run("api-table", "box", folders[1], "--check").status == 0
-    assert project.run("api-table", "box", f"2.1={folders[0]}", "--check").status == 1
-    project.write("a.cc", "#include <other/box.h>\nint f() { return boxSame() + boxLate(); }\n")
+    assert project.run("api-table", "box", folders[1], "--check").exit_code == 0
+    assert project.run("api-table", "box", f"2.1={folders[0]}", "--check").exit_code == 1
+    write(project, "a.cc", "#include <other/box.h>\nint f() { return boxSame() + boxLate(); }\n")
     found = project.run("check", "--select", "api", "--exclude", "v2.*", "a.cc").stdout
     assert "boxLate is missing from box 2.2" in found
     assert "boxSame is" not in found
@@ -106,8 +111,8 @@ def test_similar_names_share_a_row_and_rows_by_hand_stay(project):
     old = headers(project, "2.0", "int boxSet_8u(), boxSet_16u(), boxSet_32f(), boxSame();")
     new = [headers(project, each, "int boxSet_32f(), boxSame();") for each in ("2.1", "2.2")]
     project.run("api-table", "box", old, new[0])
-    project.write("box.tsv", project.read("box.tsv") + "boxWidth\tconstant\t..\n")
-    assert project.run("api-table", "box", *new).status == 0
+    write(project, "box.tsv", project.read("box.tsv") + "boxWidth\tconstant\t..\n")
+    assert project.run("api-table", "box", *new).exit_code == 0
     assert rows(project)[2:] == ["boxSet_{16u,8u} name ..2.0", "boxWidth constant .."]
 
 
@@ -116,10 +121,10 @@ def test_an_include_table_follows_private_headers(project):
     make_pack(project, f'{includes}read = ["box/*.h"]\nfiles = ["box/*"]\n')
     for version, line in (("2.0", "#include <box/detail/glue.h>"), ("2.1", "")):
         folder = headers(project, version, "int boxSame();")
-        project.write(f"{folder}/box/sort.h", "#pragma once\nnamespace box { void sort(); }\n")
-        project.write(f"{folder}/box/detail/glue.h", "#include <box/sort.h>\n")
-        project.write(f"{folder}/box/vector.h", f"#pragma once\n{line}\n")
-        assert project.run("api-table", "box", folder, "--only", "edges").status == 0
+        write(project, f"{folder}/box/sort.h", "#pragma once\nnamespace box { void sort(); }\n")
+        write(project, f"{folder}/box/detail/glue.h", "#include <box/sort.h>\n")
+        write(project, f"{folder}/box/vector.h", f"#pragma once\n{line}\n")
+        assert project.run("api-table", "box", folder, "--only", "edges").exit_code == 0
     assert rows(project, "edges.tsv")[2:] == [
         "box/sort.h header .. - box/vector.h=..2.0",
         "box/vector.h header ..",
@@ -142,4 +147,4 @@ def test_bad_input_is_refused(project, recipe, release, cause):
     make_pack(project, f"[apis.recipe]\n{recipe}\n")
     headers(project, "2.0", "int boxSame();")
     result = project.run("api-table", "box", release)
-    assert (result.status, cause in result.stderr) == (2, True)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
