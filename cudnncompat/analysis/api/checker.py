@@ -128,6 +128,7 @@ class Checker:
             supports.setdefault(target.support.pack.name, target.support)
             if target.architectures:
                 supports.setdefault(target.architectures.pack.name, target.architectures)
-            if any(map(self.project.naming, target.own_pack.macros)):
-                supports.setdefault(target.own_pack.name, Support(target.own_pack))
+            for pack in filter(None, (target.own_pack, target.leader)):
+                if any(map(self.project.naming, pack.macros)):
+                    supports.setdefault(pack.name, Support(pack))
         return FlagModel(self.project, self.settings, supports.values(), self._build)

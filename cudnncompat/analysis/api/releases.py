@@ -41,6 +41,7 @@ class Releases:
         libraries = {library.pack.name: library for library in model.libraries}
         self.library = libraries[target.support.pack.name]
         self.architectures = libraries.get(target.api.architecture_pack)
+        self._leader = libraries.get(target.leader.name) if target.leader else None
         self._device = self.space.at_least(DEVICE_PASS)
 
     def builds(self, sample: Version) -> Formula:
@@ -61,6 +62,10 @@ class Releases:
                 # A release without the macro is older than the first that has it.
                 span = (own, after(own)) if own else (FIRST, macro.since)
                 found.append(library.between(*span) or TRUE)
+        if self._leader and (follows := self.target.api.pack.follows):
+            first = min((at for at, own in follows.floors if own[:2] == version[:2]), default=FIRST)
+            later = min((at for at, own in follows.floors if own[:2] > version[:2]), default=END)
+            found.append(self._leader.between(first, later))
         if self.architectures:
             real = self._architectures(sample)
             found.append(self.space.any(self.architectures.between(sm, after(sm)) for sm in real))

@@ -36,6 +36,10 @@ class Target:
         implied = settings.policy.get(api.pack.name)
         if not self.support.stated and implied and implied.implied_by:
             self.support = implied._replace(stated=str(implied.versions))
+        # The library that this one is a part of. Its version macros can be guards too.
+        follows = api.pack.follows
+        is_part = follows and follows.same_presence
+        self.leader = settings.packs.get(follows.library) if follows and is_part else None
         name = api.architecture_pack
         self.architectures = settings.support(name) if name else None
         self.deprecation = deprecation
