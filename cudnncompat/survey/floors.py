@@ -19,7 +19,7 @@ from cudnncompat.preprocessor.tokens import is_name, words
 from cudnncompat.project.paths import is_unit
 from cudnncompat.reach.file_model import FileModel
 from cudnncompat.survey.sources import FileLine, Survey, tests_around
-from cudnncompat.survey.tree import Tree, is_aside
+from cudnncompat.survey.tree import Tree, always_including, is_aside
 
 _KINDS = {"error": "#error", "assertion": "assertion"}
 _UNSEEN = "not every build is seen to compile it"
@@ -96,9 +96,9 @@ def _not_always_read(tree: Tree, pack: Pack, path: str, flags: set[str]) -> str:
     """Why some build with the library may never read a file. Empty if every one is seen to."""
     if not tree.scripts:
         is_read = is_unit(path) or not tree.project.graph.includers.get(path)
-        is_read = is_read or len(tree.always_including([path], flags)) > 1
+        is_read = is_read or len(always_including(tree.project, [path], flags)) > 1
         return "" if is_read else "it is included only under a condition"
-    units = [unit for unit in tree.always_including([path], flags) if is_unit(unit)]
+    units = [unit for unit in always_including(tree.project, [path], flags) if is_unit(unit)]
     units = [unit for unit in tree.own(units) if not is_aside(tree.shown(unit))]
     doubts = []
     for system in build_of(tree.project).systems:

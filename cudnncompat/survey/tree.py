@@ -15,6 +15,7 @@ from cudnncompat.languages.cmake.lowering import Lowering
 from cudnncompat.packs.pack import Pack
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import display, inside, is_cmake
+from cudnncompat.project.project import Project
 from cudnncompat.survey.sources import Survey, tests_around
 from cudnncompat.survey.vendored import Vendored, vendored
 
@@ -111,27 +112,28 @@ class Tree(Survey):
         others = {other.name for other in optional} - {pack.name}
         return not others.isdisjoint(switch.lower().split("_"))
 
-    def always_including(self, paths: Iterable[str], flags: set[str]) -> list[str]:
-        """These files, and all that include one of them under no test other than of `flags`."""
-        found, graph = list(paths), self.project.graph
-        seen = set(found)
-        for header in found:
-            for path in graph.includers.get(header, ()):
-                tree = None if path in seen else self.project.readable_tree(path)
-                for include in tree.includes if tree else ():
-                    assert tree
-                    is_it = header in graph.resolve(path, include.subject[:-1])
-                    if is_it and _only_tests(tests_around(tree, include.arm), flags):
-                        seen.add(path)
-                        found.append(path)
-                        break
-        return found
-
     def including_under(self, pack: Pack, flag: str) -> Iterator[str]:
         """The files that include a library's header under no test other than of one flag."""
         for path, tree, include in self.includes(pack):
             if _only_tests(tests_around(tree, include.arm), {flag}):
                 yield path
+
+
+def always_including(project: Project, paths: Iterable[str], flags: set[str]) -> list[str]:
+    """These files, and all that include one of them under no test other than of `flags`."""
+    found, graph = list(paths), project.graph
+    seen = set(found)
+    for header in found:
+        for path in graph.includers.get(header, ()):
+            tree = None if path in seen else project.readable_tree(path)
+            for include in tree.includes if tree else ():
+                assert tree
+                is_it = header in graph.resolve(path, include.subject[:-1])
+                if is_it and _only_tests(tests_around(tree, include.arm), flags):
+                    seen.add(path)
+                    found.append(path)
+                    break
+    return found
 
 
 def _only_tests(arms: list[Arm], flags: set[str]) -> bool:

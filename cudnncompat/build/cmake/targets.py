@@ -5,6 +5,7 @@ from itertools import product
 
 from cudnncompat.build.cmake.invocation import Invocation, use
 from cudnncompat.build.conditions import (
+    ALWAYS,
     and_,
     is_known,
     not_,
@@ -41,9 +42,10 @@ def new_target(call: Invocation) -> None:
     if call.word(1) == "ALIAS":
         target.interface_links += call.absolute(call.items(2))
         return
+    # Of several places that declare one target, a build takes only one.
+    target.flags += under(call.reach if target.directory else ALWAYS, call.directory.options)
     target.directory = call.directory
     call.records.pin(call.values[0].items)
-    target.flags += call.directory.options
     if call.word(1) in ("SHARED", "MODULE"):
         symbol = "".join(c if c.isalnum() else "_" for c in target.name) + "_EXPORTS"
         target.properties["DEFINE_SYMBOL"] += call.absolute([Item(symbol)] * is_known(target.name))

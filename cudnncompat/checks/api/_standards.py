@@ -11,11 +11,30 @@ from cudnncompat.build.records import Target
 from cudnncompat.build.vendored import has_own_copy, including
 from cudnncompat.checks._build_requests import BuildFile, Request, takes
 from cudnncompat.edit import Patch, Splice
+from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import Version
+from cudnncompat.project.project import Project
 from cudnncompat.solver.library import Library
+from cudnncompat.survey.sources import tests_around
+from cudnncompat.survey.tree import always_including
 
 _YEARS = (11, 14, 17, 20, 23)
+
+
+@memoized
+def _always_reaching(project: Project, folder: str) -> set[str]:
+    """Return the files that bring in a header of a folder through includes that no `#if` guards."""
+    direct = [
+        path
+        for path in including(project, folder)
+        if (tree := project.readable_tree(path))
+        and any(
+            i.subject[1:].startswith(folder) and not tests_around(tree, i.arm)
+            for i in tree.includes
+        )
+    ]
+    return set(always_including(project, direct, set()))
 
 
 class Standards:
@@ -33,9 +52,11 @@ class Standards:
             return
         sources = context.project.graph.reaching(including(context.project, self._folder))
         compiled: dict[tuple[Target, str], Condition] = {}
+        # A C++ source may also be compiled without the library, and then skips its includes.
+        certain = _always_reaching(context.project, self._folder)
         for path in sources.intersection(build.system.sources):
             for way in build.system.compilations(path):
-                if way.target:
+                if way.target and (way.language == "CUDA" or path in certain):
                     key = way.target, way.language
                     compiled[key] = or_(compiled.get(key, NEVER), way.condition)
         for (target, language), where in compiled.items():

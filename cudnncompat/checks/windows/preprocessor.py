@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudnncompat.build.defaults import is_script
+from cudnncompat.build.defaults import is_like, is_script
 from cudnncompat.build.platform import Built
 from cudnncompat.build.vendored import has_own_copy, including
+from cudnncompat.build.windows_scripts import windows_settings
 from cudnncompat.checks._build_requests import build_files
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._shared import analysis_of, is_dead
@@ -63,6 +64,9 @@ def _first_gap(context: Context) -> _Gap | None:
     project, settings = context.project, context.settings
     paths = sorted({path for folder in _ROW["folders"] for path in including(project, folder)})
     if not paths or any(has_own_copy(project, settings, name) for name in _ROW["copies"]):
+        return None
+    turned_off = (name for name, value in windows_settings(project).items() if value == "OFF")
+    if any(is_like(name, "switches", "gpu-back-end") for name in turned_off):
         return None
     if _is_cured_out_of_sight(context):
         return None
@@ -144,7 +148,8 @@ RULE = Rule(
     explanation="""\
 From CUDA 13.2 on, these headers stop with an #error under MSVC's traditional preprocessor, which is
 its default. The rule needs CUDA's versions to be stated. It reports one include for the whole
-project, and none if the project brings its own copy of the headers, or finds them with CMake.
+project. It reports none if the project brings its own copy of the headers, finds them with CMake,
+or turns CUDA off in its Windows scripts.
 
 Fix: passes the flag under MSVC, after CMake's `project()` or in the extensions of a Python build
 script, if `fix` is given that file. Your own macros may then expand differently.""",

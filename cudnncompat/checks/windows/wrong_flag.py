@@ -52,7 +52,7 @@ def _run(file: File) -> Iterator[Problem]:
 @memoized
 def _refused(build: "Build", system: "BuildSystem") -> "list[Item]":
     """Return the options that the usual Windows build certainly gives to the wrong compiler."""
-    from cudnncompat.build.conditions import assuming, implied, not_
+    from cudnncompat.build.conditions import assuming, implied, not_, symbol_name
     from cudnncompat.build.configuration import Configuration
     from cudnncompat.build.platform import Built, Platform
     from cudnncompat.build.windows_scripts import windows_settings
@@ -66,31 +66,30 @@ def _refused(build: "Build", system: "BuildSystem") -> "list[Item]":
         key = way.target, way.language
         if way.target and key not in seen and platform.status(way) is Built.YES:
             seen.add(key)
-            for item in _misplaced(way):
-                left = assuming(item.condition, implied(way.condition).get)
-                found += [item] * usual.rules_out(system, not_(left))
+            # A test that cannot be read, such as `if(NOT TARGET x)`, may keep the target out.
+            facts = {t: holds for t, holds in implied(way.condition).items() if symbol_name(t.left)}
+            for item in _misplaced(way, [one for one in way.flags if platform.may_hold(one[1])]):
+                found += [item] * usual.rules_out(system, not_(assuming(item.condition, facts.get)))
     return found
 
 
-def _misplaced(way: "Compilation") -> "Iterator[Item]":
-    rules, flags = table("flags")["wrong"], way.flags
+def _misplaced(way: "Compilation", flags: "list[Item]") -> "Iterator[Item]":
+    rules = table("flags")["wrong"]
     if way.language in ("C", "CXX"):
         yield from (item for item in flags if _kind(item.text) == "for-gcc")
     # `cuda_add_library` runs nvcc itself, and passes on none of its target's options.
     elif way.language == "CUDA" and way.target and "NVCC_FLAGS" not in way.target.properties:
         is_forwarded = any(rules["forwarding"] in item.text for item in flags)
+        # The model splits a list in quotes, so all that is written with a value may be part of it.
+        passed_on = set()
         for before, item in zip(["", *(item.text for item in flags)], flags, strict=False):
             option, _, value = item.text.partition("=")
             if before in rules["to-host"] or option in rules["to-host"]:
+                passed_on.add(item.origins)
                 words = (item.text if before in rules["to-host"] else value).replace(",", " ")
                 yield from (item._replace(text=w) for w in words.split() if _kind(w) == "for-gcc")
-            elif _kind(item.text) == "for-cl" and before not in rules["to-others"]:
-                # A list in quotes after `-Xcompiler` is one word, which the model may have split.
-                shared = (one for one in flags if not set(one.origins).isdisjoint(item.origins[:1]))
-                is_quoted = any(
-                    f"{one.text}=".startswith(tuple(rules["to-host"])) for one in shared
-                )
-                yield from [item] * (not is_forwarded and not is_quoted)
+            elif before not in rules["to-others"] and item.origins not in passed_on:
+                yield from [item] * (_kind(item.text) == "for-cl" and not is_forwarded)
 
 
 RULE = Rule(

@@ -14,7 +14,7 @@ from cudnncompat.packs.pack import Macro, Pack, matches
 from cudnncompat.packs.version_set import padded
 from cudnncompat.project.paths import is_build_file, is_cmake, is_unit
 from cudnncompat.survey.sources import Flag, tests_around
-from cudnncompat.survey.tree import Tree
+from cudnncompat.survey.tree import Tree, always_including
 
 # The folders of linters and the like, which give the sources to clang without building them.
 _TOOLS = {"scripts", "tools", "ci"}
@@ -47,7 +47,9 @@ def present_if_entries(tree: Tree, pack: Pack, flags: list[Flag]) -> Iterator[En
     theirs += tuple(f"*_{other.name.upper()}" for other in others)
     for flag in flags:
         if not can_be_on_by_default(flag.name) and not matches(flag.name, theirs):
-            readers = tree.always_including(tree.including_under(pack, flag.name), {flag.name})
+            readers = always_including(
+                tree.project, tree.including_under(pack, flag.name), {flag.name}
+            )
             testers = tree.project.testing(frozenset([flag.name]), tree.testing(pack))
             without = next((path for path in testers if path not in readers), None)
             doubt = f"{tree.shown(without)} is not seen to read the header" if without else ""

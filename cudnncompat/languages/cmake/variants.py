@@ -65,6 +65,16 @@ def version_variables(
     return found
 
 
+def _style(text: Text) -> tuple[str, bytes]:
+    """Return what the file's first `if` has before its parenthesis, and how it indents its body."""
+    for block in (s for s in walk(parse(text.data)) if isinstance(s, Block) and s.name == "if"):
+        head, body = block.branches[0]
+        if body and isinstance(first := body[0], Command):
+            gap = text.data[head.start + len("if") : text.data.index(b"(", head.start)].decode()
+            return gap, text.indent(first.start).removeprefix(text.indent(head.start))
+    return "", b"  "
+
+
 def _opposite(test: str) -> str:
     name, order, *rest = test.split()
     return f"NOT ({test})" if rest[1:] else f"{name} {_OPPOSITES[order]} {rest[0]}"
@@ -95,13 +105,13 @@ def guarded(
     else:
         branches[-1] = ("", branches[-1][1])
 
-    is_upper, inner = original[:1].isupper(), b"\t" if b"\t" in indent else b"  "
+    is_upper, (gap, inner) = original[:1].isupper(), _style(text)
     # Blanks inside a quoted argument are part of its value.
     can_shift = not any("\n" in word for word in command.words)
     lines = []
     for at, (test, body) in enumerate(branches):
         word = "if" if not at else "elseif" if test else "else"
-        lines.append(f"{word.upper() if is_upper else word}({test})".encode())
+        lines.append(f"{word.upper() if is_upper else word}{gap * bool(test)}({test})".encode())
         lines += [inner + (body.replace(b"\n", b"\n" + inner) if can_shift else body)] * bool(body)
     lines.append(b"ENDIF()" if is_upper else b"endif()")
     end = len(text.data[: text.line_end(command.end)].rstrip(b"\r\n"))

@@ -155,6 +155,12 @@ def test_without_proof_there_is_a_finding_and_no_fix(project, name, text, floor)
     assert not any(finding["fix"] for finding in found)
 
 
+def test_a_guard_is_laid_out_like_the_file(project):
+    text = f"{FIND}set({ARCHS} 80)\nif (A)\n    list(APPEND {ARCHS} 70)\nendif()\n"
+    guard = "    if (CUDAToolkit_VERSION VERSION_LESS 13.0)\n        list(APPEND"
+    assert guard in fixed(project, "CMakeLists.txt", text, "--cuda=12")
+
+
 def test_a_silenced_architecture_stays(project):
     text = f"{FIND}set({ARCHS}\n  60 # cudnncompat: ignore\n  70\n  80)\n"
     assert fixed(project, "CMakeLists.txt", text, "--cuda=13") == text.replace("  70\n  80", "  80")
@@ -209,10 +215,12 @@ def test_an_extension_leaves_the_standard_to_its_builder(project, flags, floor, 
     [
         "add_library(t a.cc)\ntarget_compile_features(t PRIVATE cxx_std_20)",
         "add_library(t other.cc)",
+        "add_library(t maybe.cc)",
         "add_library(t a.cc)\nset_target_properties(t PROPERTIES CXX_STANDARD 20)",
     ],
 )
 def test_a_standard_that_the_headers_never_meet_is_fine(project, text):
+    project.write({"maybe.cc": '#ifdef TENSORS\n#include "a.cc"\n#endif\n'})
     project.write(
         {"CMakeLists.txt": f"set(CMAKE_CXX_STANDARD 14)\n{text}", "other.cc": "", **TORCH}
     )

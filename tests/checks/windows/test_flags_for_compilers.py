@@ -25,6 +25,7 @@ OPTIONS = "--msvc=2022", "--select=windows-preprocessor"
         ({"CMakeLists.txt": f"if(UNIX)\n{TARGET}endif()"}, "12", 0),
         ({"CMakePresets.json": f'{{"CMAKE_CUDA_FLAGS": "-Xcompiler {FLAG}"}}'}, "12", 0),
         ({"b.cc": "#define CCCL_IGNORE_MSVC_TRADITIONAL_PREPROCESSOR_WARNING\n"}, "12", 0),
+        ({"build.bat": "cmake -DUSE_CUDA=OFF .\n"}, "12", 0),
         ({"README.md": f"Pass {FLAG} yourself.\n"}, "12", 1),
     ],
 )
@@ -94,6 +95,10 @@ def test_a_script_passes_the_flag_on_windows_alone(project, text, own):
         ("if(MSVC)\nadd_definitions(/DX /bigobj)\nendif()", ["/bigobj"]),
         ('set(CMAKE_CXX_FLAGS /EHsc)\nset(CMAKE_CUDA_FLAGS "-Xcompiler /EHsc -I /W4/x")', []),
         ('add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=/W3 /MP>")', []),
+        ('set(HOST "/W3 /MP")\nadd_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler ${HOST}>)',
+         []),
+        ("if(NOT TARGET u)\nadd_library(u a.cu)\ntarget_compile_options(u PUBLIC /WX)\nendif()",
+         []),
         ("add_compile_options(/MP $<$<COMPILE_LANGUAGE:CUDA>:-forward-slash-prefix-opts>)", []),
     ],
 )  # fmt: skip
