@@ -83,6 +83,7 @@ class Context:
         rules: Sequence[str],
         *,
         for_change: bool = False,
+        change: Change | None = None,
     ) -> None:
         self.project = project
         self.settings = settings
@@ -91,7 +92,7 @@ class Context:
         self.notes: list[str] = []
         self.prepared: dict[str, Any] = {}
         self.elsewhere: dict[str, list[str]] = {}
-        self.change: Change | None = None
+        self.change = change
         self.progress: Progress | None = None
         self._shared: dict[object, Any] = {}
 

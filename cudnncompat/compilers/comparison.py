@@ -37,6 +37,9 @@ def _refutes(other: Answer, error: Diagnostic, failing: Answer) -> bool:
         return False
     if error.step == PREPROCESSOR:
         return other.is_parsed
+    origins = {own.origin for own in other.errors}
+    if any(own.in_header and own.origin not in origins for own in failing.errors):
+        return False
     is_shared = error.subject and any(own.subject == error.subject for own in other.errors)
     is_plain = error.origin == error.place and not _ECHO.search(error.message)
     return is_plain and line in other.kept.get(path, ()) and not is_shared
@@ -57,7 +60,7 @@ def causes(errors: Iterable[Diagnostic], lines: Lines) -> Iterator[Diagnostic]:
             yield error
         earlier[error.place] = lines(error.place)
         # Nothing that follows a header which cannot be read is reliable.
-        if error.origin != error.place and earlier[error.place].lstrip().startswith(b"#"):
+        if error.in_header:
             return
 
 

@@ -25,7 +25,8 @@ class Diagnostic(NamedTuple):
     """An error or a warning. `place` is the innermost line of the project's own that leads to it.
 
     `origin` is where the compiler puts it, which may be in a library. `step` is what printed it.
-    `missing` is the name of the header that was not found, if that is the error.
+    `missing` is the name of the header that was not found, if that is the error. `in_header` says
+    that merely including a header which is not the project's own gives it.
     """
 
     is_error: bool
@@ -34,6 +35,7 @@ class Diagnostic(NamedTuple):
     origin: Place
     step: str
     missing: str = ""
+    in_header: bool = False
 
     @property
     def subject(self) -> str:
@@ -94,7 +96,9 @@ def answer_of(record: Record, unit: str, is_own: Callable[[str], bool]) -> Answe
             return Answer(trouble=f"the {step} failed: {last}")
         for is_error, message, places in parsed:
             origin = real(places[0][0]), places[0][1]
-            found.append(Diagnostic(is_error, message, placed(places, places[-1][0]), origin, step))
+            place = placed(places, places[-1][0])
+            in_header = not any(is_own(real(path)) for path, _ in places)
+            found.append(Diagnostic(is_error, message, place, origin, step, "", in_header))
     # Both of nvcc's passes read most lines.
     distinct: dict[object, Diagnostic] = {}
     for one in found:

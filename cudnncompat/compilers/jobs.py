@@ -10,6 +10,7 @@ from cudnncompat.build.configuration import Configuration, Flags, version_variab
 from cudnncompat.build.model import build_of
 from cudnncompat.build.system import Certainty
 from cudnncompat.compilers import flags, folders
+from cudnncompat.compilers.confinement import SYSTEM_FOLDERS
 from cudnncompat.compilers.toolchains.toolchain import Toolchain
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
@@ -180,11 +181,12 @@ class Jobs:
             elif supplied.isdisjoint(_entries(folder)):
                 # Otherwise it is an installed copy of a library, which would hide the toolchain's.
                 yield "-idirafter", folder
-        for flag, folder, name in folders.inferred(self._project.graph, self.files(unit)):
-            if name.partition("/")[0] not in supplied and folder not in stated.include_dirs:
-                is_listed = folder in self._settings.include_dirs
-                if not is_listed and inside(folder).startswith(inside(self._project.root)):
-                    yield flag, folder
+        taken = supplied.union(*map(_entries, SYSTEM_FOLDERS))
+        listed = {*self._settings.include_dirs, *stated.include_dirs}
+        for flag, folder in folders.inferred(self._project.graph, self.files(unit)):
+            if folder not in listed and inside(folder).startswith(inside(self._project.root)):
+                # A guessed folder must not hide a library's header behind a namesake.
+                yield flag if taken.isdisjoint(_entries(folder)) else "-idirafter", folder
         forced = self._project.graph.forced.get(unit, stated.forced_includes)
         yield from (("-include", header) for header in forced if header[:1] not in "-@")
 

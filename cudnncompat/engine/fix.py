@@ -267,6 +267,7 @@ class Fixer:
                     context.settings,
                     context.rules,
                     for_change=context.for_change,
+                    change=context.change,
                 ),
                 files,
             )

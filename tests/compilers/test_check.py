@@ -242,3 +242,17 @@ def test_a_source_that_the_build_misses_gets_its_neighbours_flags(project, lamps
     cmake = "add_library(p a.cc)\ntarget_compile_definitions(p PRIVATE SIZE=2)\n"
     project.write({"CMakeLists.txt": cmake, "a.cc": "int a;\n", "b.cc": "int b = SIZE;\n"})
     assert "compiled 2 units whole" in said(project)
+
+
+def test_a_guessed_folder_hides_no_header_of_the_toolchain(project, lamps):
+    project.write(
+        {"ports/lamp.h": "", "ports/other.h": "", "a.cc": "#include <other.h>\n" + BROKEN}
+    )
+    assert places(project) == [("a.cc", 3)]
+
+
+def test_nothing_counts_after_a_header_that_our_flags_may_have_broken(project, lamps):
+    (lamps.folder / "2/lamp.h").write_text("Unknown start;\n")
+    project.write({"a.cc": BROKEN + "int a = SIZE;\n"})
+    assert places(project) == []
+    assert places(project, "-DSIZE") == [("a.cc", 1)]

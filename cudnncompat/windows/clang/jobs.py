@@ -29,7 +29,7 @@ def jobs(
     )
     version = "{}.{}".format(*max(oldest, _OLDEST))
     closure = sorted(analysis.index.graph.closure(root))
-    inferred = (flag + path for flag, path, _ in folders.inferred(analysis.index.graph, closure))
+    inferred = (flag + path for flag, path in folders.inferred(analysis.index.graph, closure))
     own = [*_stated(analysis, command), *dict.fromkeys(inferred)]
     windows = toolchain.windows(standard, cuda, version, not files.is_strict(root))
     windows += ["-DWIN32", *(f"-D{switch}" for switch in _SWITCHES if files.defines(switch, root))]
