@@ -46,8 +46,10 @@ class Diagnostic(NamedTuple):
 
     @property
     def short(self) -> str:
-        is_long = len(self.message) > _LONGEST_MESSAGE
-        return self.message[:_LONGEST_MESSAGE] + "..." * is_long
+        """The message for readers, without the folders of headers that it names."""
+        words = (w.rpartition("/include/")[2] if w[:1] == "/" else w for w in self.message.split())
+        text = " ".join(words)
+        return text[:_LONGEST_MESSAGE] + "..." * (len(text) > _LONGEST_MESSAGE)
 
 
 class Answer(NamedTuple):
