@@ -83,9 +83,7 @@ def _is_supplied(analysis: Analysis, name: str, root: str, kind: str) -> bool:
     if any(not tree or list(find_word(tree.without_text, name)) for tree in templates):
         return True
     stated = analysis.settings.defines.get(name) is not None
-    return stated or bool(
-        analysis.flags.mentions(rf"""(?:[-/]D ?|["'; (]){name}(?:\(\w*\))?=""", root)
-    )
+    return stated or analysis.flags.has(rf"""(?:[-/]D ?|["'; (]){name}(?:\(\w*\))?=""", root)
 
 
 @memoized

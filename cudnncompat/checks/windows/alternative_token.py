@@ -65,7 +65,7 @@ def _in_conditions(code: WindowsCode) -> Iterator[tuple[str, int, int]]:
 
 def _fails(analysis: Analysis, name: str, unit: Compiled) -> bool:
     flags = analysis.flags
-    cured = flags.is_strict(unit.root) or flags.mentions(
+    cured = flags.is_strict(unit.root) or flags.has(
         r"iso646|[-/]Za\b|fno-operator-names", unit.root
     )
     return not (unit.is_c or cured or is_supplied(analysis, name, unit))

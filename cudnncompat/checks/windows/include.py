@@ -77,7 +77,7 @@ def _missing(code: WindowsCode) -> Iterator[Problem]:
 
 
 def _fails(analysis: Analysis, headers: set[str], unit: Compiled) -> bool:
-    is_forced = analysis.flags.mentions(r"(?i:precompile|forcedinclude)|[-/]FI|-include", unit.root)
+    is_forced = analysis.flags.has(r"(?i:precompile|forcedinclude)|[-/]FI|-include", unit.root)
     return is_unit(unit.root) and not is_forced and _lacks(analysis, headers, unit.root)
 
 

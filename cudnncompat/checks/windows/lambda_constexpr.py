@@ -39,7 +39,7 @@ def run(file: File) -> Iterator[Problem]:
 
 def _fails(analysis: Analysis, unit: Compiled) -> bool:
     flags = analysis.flags
-    return not flags.is_strict(unit.root) and not flags.mentions("Zc:lambda(?!-)", unit.root)
+    return not flags.is_strict(unit.root) and not flags.has("Zc:lambda(?!-)", unit.root)
 
 
 def _locals(

@@ -75,10 +75,10 @@ def _loop(code: WindowsCode, pragma: Directive) -> Iterator[Problem]:
 def _uses_old_openmp(analysis: Analysis, unit: Compiled) -> bool:
     """Without /openmp the pragma is ignored. A tree without build files is taken to pass it."""
     flags = analysis.flags
-    is_newer = flags.mentions(r"openmp:llvm|OpenMP_RUNTIME_MSVC\W+llvm", unit.root)
+    is_newer = flags.has(r"openmp:llvm|OpenMP_RUNTIME_MSVC\W+llvm", unit.root)
     if is_newer or flags.is_turned_off("openmp"):
         return False
-    return flags.mentions("(?i)openmp(?!i)", unit.root) is not False
+    return flags.may_use("(?i)openmp(?!i)", unit.root)
 
 
 _EXAMPLE = """\

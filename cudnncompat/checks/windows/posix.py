@@ -61,7 +61,7 @@ def _headers(code: WindowsCode) -> Iterator[Problem]:
 def _lacks_header(analysis: Analysis, header: str, unit: Compiled) -> bool:
     """A project may carry a port of the header, or download one."""
     mentions = table("posix")["ports"].get(header, {}).get("mentions", ())
-    if mentions and analysis.flags.mentions("|".join(mentions), unit.root):
+    if mentions and analysis.flags.has("|".join(mentions), unit.root):
         return False
     return not any(path.endswith("/" + header) for path in analysis.index.project.cpp_files)
 

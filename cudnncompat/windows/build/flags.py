@@ -43,22 +43,26 @@ class WindowsFlags:
         return stated or (self.standard(unit, max) or 0) >= 20
 
     @memoized
-    def has(self, flag: str, unit: str) -> bool:
-        if flag in self._command(unit) or flag in self._scripts:
+    def has(self, pattern: str, unit: str) -> bool:
+        """Whether a unit may get an option that matches a regular expression."""
+        if self._matches(pattern, self._command(unit)) or self._matches(pattern, self._scripts):
             return True
-        if not any(flag in code for code in self._code(unit)):
+        if not any(self._matches(pattern, code) for code in self._code(unit)):
             return False
         if not (self._sources.is_wanted and is_unit(unit)):
             return True
         given = [platform.flags(unit) for platform in self._sources.platforms]
-        if flag not in self._all_flags("") or given.count(None) == len(given):
+        if not self._matches(pattern, self._all_flags("")) or given.count(None) == len(given):
             return True
-        return any(flag in word for words in given for word in words or ())
+        return any(self._matches(pattern, " ".join(words or ())) for words in given)
 
-    def mentions(self, pattern: str, unit: str) -> bool | None:
-        """Whether a unit's build files match an expression anywhere. None if it has none."""
+    def may_use(self, package: str, unit: str) -> bool:
+        """Whether a unit's build names a package such as OpenMP, which brings options of its own.
+
+        A unit without build files may use any.
+        """
         texts = [self._command(unit), *self._code(unit)]
-        return any(self._matches(pattern, text) for text in texts) if any(texts) else None
+        return not any(texts) or any(self._matches(package, text) for text in texts)
 
     @memoized
     def _matches(self, pattern: str, text: str) -> bool:
