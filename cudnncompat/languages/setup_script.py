@@ -23,14 +23,16 @@ class SetupScript:
         self.module = module
         self._releases_at = releases_at
 
-    def literal_at(self, offset: int) -> ast.expr:
+    def literal_at(self, offset: int) -> ast.expr | None:
         """Return the outermost string or number around a byte."""
         literals = (n for n in self.module.nodes if isinstance(n, ast.Constant | ast.JoinedStr))
-        return next(node for node in literals if offset in range(*self.module.span(node)))
+        return next((node for node in literals if offset in range(*self.module.span(node))), None)
 
     def versions(self, library: Library, offset: int, is_architecture: bool) -> Formula:
         """Return the versions for which a literal is reached, and its variable is read."""
         module, space, node = self.module, library.space, self.literal_at(offset)
+        if not node:
+            return FALSE
 
         def in_place(node: ast.expr) -> Formula:
             above = (outer for outer in module.above(node) if isinstance(outer, ast.If | ast.IfExp))
@@ -56,7 +58,8 @@ class SetupScript:
 
     def keeps_its_shape(self, offset: int, cut: Splice) -> bool:
         """Whether a cut at a literal leaves a tuple a tuple, and a call its other arguments."""
-        node = self.literal_at(offset)
+        if not (node := self.literal_at(offset)):
+            return False
         (start, end), owner = self.module.span(node), self.module.parent[node]
         if start < cut.start and cut.end < end:
             return True
@@ -68,8 +71,7 @@ class SetupScript:
     def removal(self, offset: int) -> Splice | None:
         """Return the edit that takes a literal out of its list, if no comment goes with it."""
         module, node = self.module, self.literal_at(offset)
-        owner = module.parent[node]
-        if not isinstance(owner, ast.List):
+        if not (node and isinstance(owner := module.parent[node], ast.List)):
             return None
         spans, at = list(map(module.outer, owner.elts)), owner.elts.index(node)
         start, end = spans[at]

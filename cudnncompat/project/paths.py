@@ -55,7 +55,9 @@ def is_cmake(path: str) -> bool:
 
 def is_make(path: str) -> bool:
     name = file_name(path).lower()
-    return name.endswith((".mk", ".mak")) or name.partition(".")[0] in ("makefile", "gnumakefile")
+    if name.endswith((".mk", ".mak", ".makefile")) or ("." not in name and name[:8] == "makefile"):
+        return True
+    return name.partition(".")[0] in ("makefile", "gnumakefile")
 
 
 def is_build_file(path: str) -> bool:

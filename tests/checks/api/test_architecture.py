@@ -85,6 +85,19 @@ def test_standards(project, standard, others, floor, options):
     assert reported(project, "CMakeLists.txt", text, others, floor) == options
 
 
+@pytest.mark.parametrize(
+    "name", ["GNUmakefile", "Makefile_gpu", "cuda.makefile", "Makefile.config"]
+)
+def test_a_makefile_under_another_name(project, name):
+    assert reported(project, name, f"NVCC_FLAGS = {OLD}") == ["sm_70"]
+
+
+def test_a_number_in_a_comment_is_none_of_the_scripts(project):
+    """In another encoding than UTF-8, Python's columns run ahead of the bytes."""
+    text = f'# coding: latin-1\nx = ["{"é" * 14}", "-arch=sm_70"]  # sm_70\n'.encode("latin-1")
+    assert not any(f["fix"] for f in project.write({"setup.py": text}).findings("--cuda=13"))
+
+
 def test_a_long_series_of_option_checks_stays_within_the_work_limit(project):
     text = """\
 function(differ a b)
