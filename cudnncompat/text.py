@@ -5,6 +5,8 @@ from collections.abc import Iterator
 # Compilers allow `$` and letters outside ASCII in a name.
 NOT_IN_WORDS = bytes(n for n in range(128) if not chr(n).isalnum() and chr(n) not in "_$")
 _SPACED = bytes.maketrans(NOT_IN_WORDS, b" " * len(NOT_IN_WORDS))
+_EDGES = frozenset(NOT_IN_WORDS)
+_SCRIPT_EDGES = _EDGES | {ord("$"), *range(128, 256)}
 
 
 def spaced(data: bytes) -> bytes:
@@ -33,10 +35,10 @@ def find_word(
     """
     if isinstance(word, str):
         word = word.encode("utf-8", "surrogateescape")
+    edges = _SCRIPT_EDGES if script else _EDGES
     while word and (at := data.find(word, start, end)) >= 0:
         start = at + len(word)
-        edges = (data[max(at - 1, 0) : at] + data[start : start + 1]).translate(None, NOT_IN_WORDS)
-        if not edges or (script and all(byte > 127 or byte in b"$" for byte in edges)):
+        if (not at or data[at - 1] in edges) and (start == len(data) or data[start] in edges):
             yield at
 
 

@@ -30,6 +30,7 @@ _MAX_ARGUMENTS = 256
 # A masked literal is a run of quotes, which would not tokenise.
 _AS_CODE = bytes.maketrans(b'"\\@', b"0  ")
 _PUNCTUATION = re.compile(rb"[(),]")
+_NO_PARENTHESES = bytes(byte for byte in range(256) if byte not in b"()")
 
 
 class Fate(Flag):
@@ -107,7 +108,12 @@ def has_directive_in_call(tree: Tree) -> bool:
 def calls_around(code: bytes, start: int, offset: int) -> Iterator[Call]:
     """The parentheses of masked code that open after `start` and are still open at an offset."""
     depth = commas = 0
-    for mark in _PUNCTUATION.finditer(code[start:offset][::-1]):
+    unpaired = code[start:offset].translate(None, _NO_PARENTHESES)
+    for _ in range(_MAX_DEPTH):
+        unpaired = unpaired.replace(b"()", b"")
+    # At most this many are open, so the slow walk backwards can stop after them.
+    left = unpaired.count(b"(")
+    for mark in _PUNCTUATION.finditer(code[start:offset][::-1]) if left else ():
         if mark[0] == b",":
             commas += not depth
         elif mark[0] == b")":
@@ -117,7 +123,9 @@ def calls_around(code: bytes, start: int, offset: int) -> Iterator[Call]:
         else:
             opening = offset - mark.end()
             yield Call(word_before(code, opening).decode(), commas, opening)
-            commas = 0
+            commas, left = 0, left - 1
+            if not left:
+                return
 
 
 def fate_of(tree: Tree, start: int, end: int, macros: MacroIndex) -> Fate:

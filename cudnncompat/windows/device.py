@@ -23,13 +23,16 @@ def on_device(analysis: Analysis, loc: Location) -> bool:
 
 def marks_device(analysis: Analysis, words: set[str] | frozenset[str]) -> bool:
     """By the keywords, the project's macros for them, or what other projects call such a macro."""
-    patterns = all_code_words(analysis.settings.packs).device_macros
-    return not words.isdisjoint(_device_words(analysis)) or any(
-        matching(words, pattern) for pattern in patterns
-    )
+    seen, marks = _device_words(analysis)
+    if marks.isdisjoint(words) and (new := words - seen):
+        seen |= new
+        for pattern in all_code_words(analysis.settings.packs).device_macros:
+            marks.update(matching(new, pattern))
+    return not marks.isdisjoint(words)
 
 
 @memoized
-def _device_words(analysis: Analysis) -> frozenset[str]:
+def _device_words(analysis: Analysis) -> tuple[set[str], set[str]]:
+    """The words that were tried against the patterns so far, and all the marks that are known."""
     keywords = all_code_words(analysis.settings.packs).device
-    return analysis.index.project.macros.built_on(keywords)
+    return set(), set(analysis.index.project.macros.built_on(keywords))

@@ -1,8 +1,8 @@
 """`Checker`: which APIs a run can check, and the analysis of each, made when a file needs it."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.reached import BuildFacts, FlagModel
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, all_targets
@@ -13,6 +13,9 @@ from cudnncompat.packs.policy import Support
 from cudnncompat.project.config import Settings
 from cudnncompat.project.discovery import checkout_of
 from cudnncompat.project.project import Project
+
+if TYPE_CHECKING:
+    from cudnncompat.analysis.api.availability import Availability
 
 
 class Checker:
@@ -62,7 +65,7 @@ class Checker:
             if not self.own_copy(target)
         ]
 
-    def used_in(self, path: str) -> list[Availability]:
+    def used_in(self, path: str) -> list["Availability"]:
         """Those of which a file's code may use a risky name."""
         file = self._sources.summary(path, parsed=True)
         return [
@@ -71,7 +74,7 @@ class Checker:
             if any(target.may_use(file, name) for name in target.names_in(file))
         ]
 
-    def apis_in(self, path: str) -> list[Availability]:
+    def apis_in(self, path: str) -> list["Availability"]:
         return [self.availability(target) for target in self.targets_in(path)]
 
     @cached_property
@@ -110,7 +113,9 @@ class Checker:
         return target.support.pack is own or not has_own_copy(self.project, self.settings, own.name)
 
     @memoized
-    def availability(self, target: Target) -> Availability:
+    def availability(self, target: Target) -> "Availability":
+        from cudnncompat.analysis.api.availability import Availability
+
         bundled = {
             name: values
             for other in self.targets

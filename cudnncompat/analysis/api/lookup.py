@@ -20,7 +20,6 @@ from cudnncompat.packs.api.table import MEMBERS, Form, spellings
 from cudnncompat.packs.pack import matches
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
-from cudnncompat.text import find_word
 
 # A member such as `clockRate` is distinctive. One such as `flags` could be any class's.
 _DISTINCTIVE = re.compile(r"[a-z0-9][A-Z]")
@@ -251,15 +250,8 @@ class Lookup:
     @memoized
     def _may_be_alias(self, path: str, word: str) -> bool:
         """Whether a file or a header that it brings in has `namespace word =`."""
-        return any(self._has_alias(file, word) for file in self._sources.graph.closure(path))
-
-    @memoized
-    def _has_alias(self, path: str, word: str) -> bool:
-        data = self._sources.project.data(path)
-        return any(
-            next_byte(data, at + len(word)) == b"=" and before(data, at).endswith(b"namespace")
-            for at in find_word(data, word)
-        )
+        found = self._sources.project.cached_all(_aliases, [*self._sources.graph.closure(path)])
+        return any(word in names.split() for names in found.values() if names)
 
     def _member(self, loc: Location, word: str, names: list[str]) -> Mention | None:
         """Match a name after `.` or `->` by the class of what stands before it."""
@@ -344,6 +336,10 @@ def _must_be_constant(value: Location) -> bool:
     if declaration:
         return any(part.text == "constexpr" for part in declaration.children)
     return holder is not None and holder.kind in _CONSTANT_PLACES
+
+
+def _aliases(data: bytes) -> str:
+    return b" ".join(re.findall(rb"namespace\s+(\w+)\s*=", data)).decode()
 
 
 def _is_declared_nearby(name: Location, parts: list[str]) -> bool:

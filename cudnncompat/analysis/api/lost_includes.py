@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from string import ascii_letters, digits
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.targets import last_word
 from cudnncompat.cpp.arguments import fate_of
@@ -19,6 +18,9 @@ from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.solver.space import Formula
 from cudnncompat.text import find_word
+
+if TYPE_CHECKING:
+    from cudnncompat.analysis.api.availability import Availability
 
 _IN_SCOPES = f"{ascii_letters}{digits}_:".encode()
 
@@ -105,7 +107,7 @@ def _by_word(table: IncludeTable) -> dict[str, list[str]]:
     return names
 
 
-def lost(api: Availability, suppliers: Suppliers, path: str) -> Iterator[Lost]:
+def lost(api: "Availability", suppliers: Suppliers, path: str) -> Iterator[Lost]:
     """Yield the first refused use for each header that a file should include."""
     project, space, target = api.sources.project, api.space, api.target
     table, tree = target.api.includes, project.readable_tree(path)
@@ -139,7 +141,7 @@ def _is_whole(code: bytes, start: int) -> bool:
     )
 
 
-def _is_the_librarys(api: Availability, path: str, name: str, end: int) -> bool:
+def _is_the_librarys(api: "Availability", path: str, name: str, end: int) -> bool:
     project, word = api.sources.project, last_word(name)
     if not fate_of(project.tree(path), end - len(word), end, project.macros).may_be_compiled:
         return False

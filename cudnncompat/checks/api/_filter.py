@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from cudnncompat.analysis.api.checker import Checker
+from cudnncompat.analysis.api.lost_includes import Suppliers
 from cudnncompat.analysis.api.reached import BuildFacts
+from cudnncompat.analysis.api.targets import Target
 from cudnncompat.analysis.api.unchecked import notes
 from cudnncompat.checks.rule import Context
 from cudnncompat.packs.version_set import after
@@ -44,3 +46,13 @@ def files(context: Context, paths: Sequence[str]) -> list[str]:
 
 def note_unchecked(context: Context, paths: Sequence[str]) -> None:
     context.notes += notes(context.shared(checker), paths)
+
+
+def suppliers(context: Context) -> dict[Target, Suppliers]:
+    targets = context.shared(checker).with_includes
+    return {target: Suppliers(context.project, target.api) for target in targets}
+
+
+def naming_supplied(context: Context, paths: Sequence[str]) -> list[str]:
+    everyone = context.shared(suppliers).values()
+    return [path for path in paths if any(each.names_in(path) for each in everyone)]

@@ -1,31 +1,20 @@
 """The rule `api-lost-include`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cudnncompat.analysis.api.availability import Availability
-from cudnncompat.analysis.api.lost_includes import Suppliers, lost
+from cudnncompat.analysis.api.lost_includes import lost
 from cudnncompat.analysis.api.reached import Certainty
-from cudnncompat.analysis.api.targets import Target
-from cudnncompat.checks.api import _uses, _wording
-from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
+from cudnncompat.checks.api import _filter, _wording
+from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.edit import Patch
 from cudnncompat.packs.version_set import spell
 from cudnncompat.rewrite.includes import add_include
 
 
-def _suppliers(context: Context) -> dict[Target, Suppliers]:
-    targets = context.shared(_uses.checker).with_includes
-    return {target: Suppliers(context.project, target.api) for target in targets}
-
-
-def files(context: Context, paths: Sequence[str]) -> list[str]:
-    everyone = context.shared(_suppliers).values()
-    return [path for path in paths if any(each.names_in(path) for each in everyone)]
-
-
 def run(file: File) -> Iterator[Problem]:
-    checker = file.context.shared(_uses.checker)
-    for target, suppliers in file.context.shared(_suppliers).items():
+    checker = file.context.shared(_filter.checker)
+    for target, suppliers in file.context.shared(_filter.suppliers).items():
         api = checker.availability(target)
         library = api.releases.library
         for use in lost(api, suppliers, file.path):
@@ -50,7 +39,7 @@ def run(file: File) -> Iterator[Problem]:
 
 def patch_for_name(file: File, name: str, start: int) -> Patch | None:
     """Return the fix for a use that a compiler refused, unless some release lacks the name."""
-    checker = file.context.shared(_uses.checker)
+    checker = file.context.shared(_filter.checker)
     for target in checker.with_includes:
         table, api = target.api.includes, checker.availability(target)
         if (header := table.header_for(name)) and table.lacking(name).isdisjoint(target.supported):
@@ -107,5 +96,5 @@ void order(thrust::device_vector<int>& ids) { thrust::sort(ids.begin(), ids.end(
     run=run,
     fix="unsafe",
     severity="error",
-    files=files,
+    files=_filter.naming_supplied,
 )

@@ -30,9 +30,8 @@ _RANGES = {
 _NAMES = "|".join(name for name in _RANGES if " " not in name)
 # The type is group 1: `int n{x}`, `dim3{x}` or `vector<int> v = {x}`.
 _CONTAINER = rf"(?:vector|set|list|deque)\s*<\s*(?:std::)?({_NAMES})\s*>"
-_BRACED = re.compile(
-    rf"\b(?:{_CONTAINER}|({_NAMES}|dim3)\b)\s*(?:\w+\s*(?:=\s*)?)?\{{(?!\s*\}})".encode()
-)
+_BRACED = re.compile(rf"\b(?:{_CONTAINER}|({_NAMES}|dim3)\b)\s*(?:\w+\s*(?:=\s*)?)?\{{".encode())
+_OPENING = re.compile(rb"\{(?<!\)\{)(?<!\)\s\{)(?!\s*\})")
 _ADVICE = "in braces (error C2397, C2398); use static_cast"
 
 
@@ -46,7 +45,7 @@ def run(file: File) -> list[Problem]:
 
 def _lists(code: WindowsCode) -> Iterator[tuple[int, str]]:
     """The `{` of each list that may narrow, with the type of its elements."""
-    for found in _BRACED.finditer(code.text) if _BRACED.search(code.data) else ():
+    for found in _braced(code.text) if any(_braced(code.data)) else ():
         target = (found[1] or found[2]).decode()
         # Not `long int n{`, nor a return type or an enum's base before its body.
         lead = before(code.text, found.start()).removesuffix(b"::")
@@ -62,6 +61,16 @@ def _lists(code: WindowsCode) -> Iterator[tuple[int, str]]:
             scope = callee.qualified.text.rpartition("::")[0]
             if callee.is_member or scope in library("tensor-namespaces"):
                 yield callee.call.arguments[0].start, "int64_t"
+
+
+def _braced(text: bytes) -> Iterator[re.Match[bytes]]:
+    """Search only just before each brace that may open a list, since `_BRACED` is slow."""
+    start = 0
+    for brace in _OPENING.finditer(text):
+        start = max(start, *(text.rfind(mark, start, brace.start()) + 1 for mark in b";{)"))
+        if found := _BRACED.search(text, start, brace.end()):
+            yield found
+        start = brace.end()
 
 
 def _narrowed(code: WindowsCode, brace: int, target: str) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
@@ -19,6 +20,7 @@ _DECLARED = re.compile(
     rb"void(?<!\wvoid)\s*(?:const\s*)?\*\s*(?:(?:const|\w*(?:restrict|RESTRICT)\w*)\s+)*(\w+)"
 )
 _STEPPED = re.compile(rb"\s*(?:\([^()]*\)\s*)?(?:\+|-(?!>))")
+_IN_OPERAND = f"{ascii_letters}{digits}_.".encode()
 
 
 def void_pointers(data: bytes) -> str:
@@ -35,7 +37,8 @@ def run(file: File) -> Iterator[Problem]:
         if not any(_STEPPED.match(code.data, at + len(name)) for at in find_word(code.data, name)):
             continue
         for start in find_word(code.text, name):
-            loc = code.location(start) if _STEPPED.match(code.text, start + len(name)) else None
+            step = _STEPPED.match(code.text, start + len(name))
+            loc = code.location(start) if step and not _is_cast(code.text, start, step) else None
             operand = _operand(loc.node) if loc and loc.node else None
             if loc and operand and _is_void_pointer(code, loc.at(operand), name):
                 first = loc.at(operand).offset
@@ -45,6 +48,13 @@ def run(file: File) -> Iterator[Problem]:
                     "MSVC does no arithmetic on a void* (error C2036); cast it to char* first",
                     _cast(code, loc.at(operand), name),
                 )
+
+
+def _is_cast(code: bytes, start: int, step: re.Match[bytes]) -> bool:
+    """Whether the text shows a cast that comes first, as in `(char*) a->data + n`."""
+    operand = code[max(start - 100, 0) : start].replace(b"->", b".").rstrip(_IN_OPERAND).rstrip()
+    is_postfix = code[step.end() - 1 : step.end() + 1] in (b"++", b"--")
+    return operand.endswith(b"*)") and not is_postfix
 
 
 @memoized

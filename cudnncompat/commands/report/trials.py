@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from difflib import diff_bytes, unified_diff
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 from cudnncompat.build.vendored import in_project
@@ -87,6 +87,8 @@ class Trials:
     def __init__(self, targets: Targets) -> None:
         self._targets = targets
         self.errors: set[FileError] = set()
+        self._removals: dict[tuple[str, bool, str], Removal] = {}
+        self._changes: dict[tuple[str, bytes], FileChange] = {}
 
     def only(self, library: str, versions: str) -> Changes:
         """The changes that state one library's versions, and no other's."""
@@ -100,12 +102,19 @@ class Trials:
             named = [rule for rule in rules if rule.startswith(group)]
             return [rule for rule in named if unsafe or registry.field(rule, "fix") == "safe"]
 
-        targets = self._variant(changes, pick)
-        fixer = Fixer(targets, unsafe=unsafe)
-        result = fixer.run()
-        self.errors.update(result.errors)
-        files = [_change(path, targets.cwd, rewrite) for path, rewrite in fixer.rewrites.items()]
-        return Removal(sorted(files, key=lambda file: (-file.removed, file.path)), result)
+        if (key := (repr(changes), unsafe, group)) not in self._removals:
+            fixer = Fixer(self._variant(changes, pick), unsafe=unsafe)
+            result = fixer.run()
+            self.errors.update(result.errors)
+            files = starmap(self._change, fixer.rewrites.items())
+            self._removals[key] = Removal(sorted(files, key=lambda f: (-f.removed, f.path)), result)
+        return self._removals[key]
+
+    def _change(self, path: str, rewrite: Rewrite) -> FileChange:
+        """Most files end the same under several floors."""
+        if (path, rewrite.raw) not in self._changes:
+            self._changes[path, rewrite.raw] = _change(path, self._targets.cwd, rewrite)
+        return self._changes[path, rewrite.raw]
 
     def blockers(self, pack: Pack, major: int) -> list[Blocker]:
         changes = self.only(pack.name, f"=={major}")

@@ -5,7 +5,7 @@ It goes by names: a caller is a function or class that mentions the one which ho
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from cudnncompat.commands.report.blocks import FunctionOrClass, bodies, callee, is_tested, name_at
@@ -196,22 +196,24 @@ class Mapper:
     def _switches(self, file: _File, places: list[FunctionOrClass]) -> Iterator[Switch]:
         switches, tree = self._pack.switches, file.tree
 
-        def fits(name: str, globs: tuple[str, ...]) -> bool:
-            return any(fnmatchcase(name.lower(), glob.lower()) for glob in globs)
-
         for _, start, end in places:
             # A name in capitals is a macro, which only a rebuild can change.
             names = (name for name in words_in(tree.code[start:end]) if not name.isupper())
-            for name in sorted(name for name in names if fits(name, switches.names)):
+            for name in sorted(name for name in names if _fits(name, switches.names)):
                 for at in find_word(tree.code, name, start, end):
                     if (word := file.cpp.at(at)) and is_tested(word):
                         yield Switch(name, "parameter", self._survey.line_at(file.path, at))
         for start, end in tree.literals if places else ():
             name = tree.data[start:end].strip(b'"').decode("latin-1")
-            if name.isidentifier() and fits(name, switches.environment):
+            if name.isidentifier() and _fits(name, switches.environment):
                 literal = file.cpp.at(start)
                 if literal and "env" in callee(literal).lower():
                     yield Switch(name, "environment", self._survey.line_at(file.path, start))
+
+
+@cache
+def _fits(name: str, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name.lower(), glob.lower()) for glob in globs)
 
 
 def _has_code(tree: Tree, arm: Arm) -> bool:

@@ -94,6 +94,8 @@ class Lowering:
         for term in bottom_up(condition, done):
             if (test := term.atom) and _ORDER.fullmatch(test.op) and (found := self.meaning(test)):
                 done[term] = [found[0]]
+            elif not any(map(done.get, term.operands)):
+                done[term] = []
             else:
                 done[term] = list({one: None for each in term.operands[::-1] for one in done[each]})
         return done[condition]
