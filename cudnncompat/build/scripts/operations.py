@@ -122,7 +122,11 @@ def compared(operator: ast.cmpop, left: Value, right: Value) -> Condition:
             return decided("STREQUAL", one, other)
 
         holds = _any_pair(left, right, test)
-    elif type(operator) in _ORDERS and all(item.text.isdecimal() for item in right.items):
+    elif (
+        left.is_scalar
+        and type(operator) in _ORDERS
+        and all(item.text.isdecimal() for item in right.items)
+    ):
         return compared(operator, left, scalar(".".join(item.text for item in right.items)))
     else:
         return unknown()
