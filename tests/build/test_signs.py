@@ -3,6 +3,7 @@
 import pytest
 
 from cudnncompat.build import signs
+from cudnncompat.build.header_searches import header_searches
 from cudnncompat.build.windows_scripts import windows_settings
 
 SOURCES = {"k.cu": "", "shim/cuda.h": ""}
@@ -79,3 +80,61 @@ def test_options_of_the_ci_jobs_that_run_on_windows(build, end):
     """
     project = build({".github/workflows/ci.yml": jobs.replace("\n", end)}).project
     assert windows_settings(project) == {"A": "OFF", "C": "ON", "E": "OFF"}
+
+
+def test_a_sign_has_its_line_and_is_in_no_comment(build):
+    files = {"Makefile": "# hipcc\nCC = HIPCC\n", "tools/build.sh": "hipcc", "run.sh": "hipcc"}
+    project = build(files).project
+    found = signs.signs(project, ("hipcc",), signs.build_scripts(project))
+    assert [(path[len(project.root) :], line) for path, line, _ in found] == [
+        ("/Makefile", 2),
+        ("/tools/build.sh", 1),
+    ]
+    assert signs.port_sign(project, ("hipcc",), lambda path: "Makefile" in path)[1] == 1
+
+
+def test_the_build_files_that_speak_for_a_folder(build):
+    names = [
+        "CMakeLists.txt",
+        "cmake/a.cmake",
+        "x/CMakeLists.txt",
+        "y/CMakeLists.txt",
+        "y/setup.py",
+    ]
+    project = build(dict.fromkeys(names, "")).project
+    found = {
+        path[len(project.root) + 1 :] for path in signs.code_around(project, project.root + "/x")
+    }
+    assert found == set(names) - {"y/CMakeLists.txt"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_own"),
+    [
+        ("CMakeLists.txt", "CPMAddPackage(NAME\n CUB)", True),
+        ("CMakeLists.txt", "rapids_cpm_cccl()", True),
+        ("CMakeLists.txt", "#[[\nfind_package(CUB) ]]\nfind_package(cublas)\nuse(cub)", False),
+        ("Makefile", "FLAGS = -Ithird_party/cub", True),
+        ("Makefile", "# github.com/NVIDIA/cub\nFLAGS = -Ithird_party/cube", False),
+        ("extern/cub/cub.cuh", "", True),
+    ],
+)
+def test_a_project_may_bring_its_own_copy(project, name, text, is_own):
+    files = {name: text, "flags.mk": "NVCC_FLAGS = -std=c++14", "a.cu": "#include <cub/a.cuh>"}
+    assert bool(project.write(files).findings("--cuda=13", "--select=api-architecture")) != is_own
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CMakeLists.txt", "file(READ b.h t)\nfile(READ x/a.h t)\nfile(WRITE a.h t)",
+         ["file(READ x/a.h t)"]),
+        ("CMakeLists.txt", "find_file(H a.h)\nfile(STRINGS ${H} t)", ["file(STRINGS ${H} t)"]),
+        ("Makefile", "# x/a.h\nV = $(shell grep M x/a.h)", ["a.h"]),
+        ("Makefile", "V = M x/a.h", []),
+    ],
+)  # fmt: skip
+def test_a_header_that_is_searched_as_text(build, name, text, expected):
+    model = build({name: text})
+    spans = header_searches(model, f"{model.project.root}/{name}", "a.h", "M")
+    assert [text[start:end] for start, end in spans] == expected
