@@ -88,6 +88,6 @@ def test_python_is_formatted_too(project, name):
 
 
 def test_a_finding_below_formatted_lines_has_its_new_line(project):
-    project.write({**STYLE, "a.cc": BEFORE + "int gone = CUDNN_CONVOLUTION_FWD_NO_WORKSPACE;\n"})
+    project.write({**STYLE, "a.cc": BEFORE + "auto gone = cudnnSetRNNDescriptor_v6;\n"})
     printed = project.run(*FIX[:-2], "--format", "concise").stdout
     assert printed.startswith(f"a.cc:{project.read('a.cc').count(chr(10))}:")
