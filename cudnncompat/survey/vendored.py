@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, parent
+from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, is_unit, parent
 from cudnncompat.project.project import Project
 
 BY_NAME = "by its name"
@@ -24,6 +24,8 @@ _FILLER = {
 # A folder's owner is judged by the start of some of its files.
 _HEAD_BYTES = 3000
 _SAMPLE = 60
+# A header of this size may be a whole library.
+_LIBRARY_BYTES = 50_000
 
 
 class Vendored:
@@ -72,6 +74,23 @@ class Vendored:
                 taken.append(folder)
                 yield folder, " ".join(sorted(shared)[:3])
 
+    def stands_alone(self, folder: str) -> bool:
+        """Whether a folder is a library that the project includes, and that needs none of it."""
+        graph = self._project.graph
+        paths = {path for path in self._sources[folder] if path in graph.includes}
+        is_used = any(not paths.issuperset(graph.includers.get(path, ())) for path in paths)
+        above = inside(parent(folder) if file_name(folder) in ("include", "src") else folder)
+        return is_used and all(path.startswith(above) for path in graph.brought_in(paths))
+
+    def single_headers(self) -> Iterator[tuple[str, str]]:
+        """Yield each large header that includes nothing here, with its outside holder."""
+        project = self._project
+        for path in project.cpp_files if self._owners else ():
+            is_large = not is_unit(path) and len(project.data(path)) > _LIBRARY_BYTES
+            holders = self._holders(path) if is_large and not self.has(path) else set()
+            if holders and not holders & self._owners and not project.graph.includes[path]:
+                yield path, " ".join(sorted(holders)[:3])
+
     def _suspects(self) -> Iterator[tuple[str, str]]:
         beside = {parent(path): path for path in self._licences}
         listed = {word: path for path in self._licences for word in _subjects(path)}
@@ -88,6 +107,9 @@ class Vendored:
         licences = [self._holders(path) for path in self._licences if parent(path) == folder]
         if _has_telling_name(folder):
             return own < len(holders) and (2 * own <= len(holders) or any(licences))
+        if not licences and self.stands_alone(folder):
+            # A project's list of licences may name another library of the same owner.
+            return True
         others = [found for found in (*holders, *licences) if found]
         return bool(others) and not any(found & self._owners for found in others)
 

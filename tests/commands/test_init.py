@@ -433,6 +433,8 @@ def drafted(project, files, *arguments):
 
 
 OURS, THEIRS = "// Copyright 2020 Lantern Ltd.\n", "// Copyright (c) 2011 Quill Inc.\n"
+USER = {"src/b.cu": OURS + '#include "quill/q.h"\n', "src/own.h": OURS, "src/c.cu": OURS}
+BACK = '#include "src/own.h"\n'
 
 
 @pytest.mark.parametrize(
@@ -443,6 +445,12 @@ OURS, THEIRS = "// Copyright 2020 Lantern Ltd.\n", "// Copyright (c) 2011 Quill 
         ({"python/bind.cc": OURS, "python/LICENSE": OURS}, []),
         ({"python/bind.cc": "", "python/LICENSE": "MIT"}, []),
         ({"deps/graph.cc": OURS}, []),
+        ({**USER, "lib/quill/q.h": OURS, "licenses/quill.txt": ""}, ["/lib/quill/"]),
+        ({**USER, "lib/quill/q.h": OURS + BACK, "licenses/quill.txt": ""}, []),
+        ({**USER, "lib/quill/q.h": THEIRS, "lib/own.cc": OURS}, ["/lib/quill/"]),
+        ({**USER, "lib/quill/q.h": THEIRS + BACK}, []),
+        ({**USER, "src/big.h": THEIRS + "int a;\n" * 9000}, ["/src/big.h"]),
+        ({**USER, "src/small.h": THEIRS}, []),
         ({"deps/graph.cc": ""}, ["deps/"]),
         ({"deps/graph.cc": THEIRS}, ["deps/"]),
     ],

@@ -40,16 +40,25 @@ def draft(targets: Targets) -> list[Entry]:
         _folder(tree, folder): f"vendored, {why}: {counted(others.count(folder), 'source file')}"
         for folder, why in others.folders.items()
     }
+    doubtful, foreign = [], []
+    for folder, whose in others.by_copyright_alone():
+        pair = _folder(tree, folder), f"its copyright is another's ({whose})"
+        if others.stands_alone(folder):
+            excluded.update([pair])
+            foreign.append(inside(folder))
+        elif _tests_versions(tree, folder):
+            doubtful.append(pair)
+    tree.files = [path for path in tree.files if not path.startswith(tuple(foreign))]
+    for path, whose in others.single_headers():
+        if path in tree.files:
+            excluded[pattern_for(tree.shown(path))] = f"its copyright is another's ({whose})"
+            tree.files.remove(path)
     copies = list(_copied_headers(tree))
     excluded.update((pattern, "copied from the library, by its licence") for pattern, _ in copies)
     tree.files = sorted(set(tree.files).difference(*(paths for _, paths in copies)))
     excluded.update(dict.fromkeys(targets.options.exclude, "from the command line"))
     entries = [fact("exclude", *pair) for pair in excluded.items()]
-    entries += (
-        Entry("exclude", _folder(tree, folder), f"its copyright is another's ({whose})", _DONATED)
-        for folder, whose in others.by_copyright_alone()
-        if _folder(tree, folder) not in excluded and _tests_versions(tree, folder)
-    )
+    entries += (Entry("exclude", *pair, _DONATED) for pair in doubtful if pair[0] not in excluded)
     with deep_recursion():
         tables = dict(_tables(tree))
     if len({batch.context.project.root for batch in targets.batches}) > 1:
