@@ -4,22 +4,13 @@ python benchmarks/dead.py TREE
 """
 
 import argparse
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from timing import TOOL, race
+from timing import TOOL, Measure, lay_out, race, ratio
 
 SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".inl")
-
-
-def lay_out(tree: Path, folder: Path) -> Path:
-    """Copy the tree into a new repository."""
-    shutil.copytree(tree, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-    for command in (["init", "-q"], ["add", "-Af"]):
-        subprocess.run(["git", *command], cwd=folder, check=True, capture_output=True)
-    return folder
 
 
 def accepted(unifdef: list[str], folder: Path) -> list[str]:
@@ -34,22 +25,25 @@ def accepted(unifdef: list[str], folder: Path) -> list[str]:
     return [name for name, run in zip(files, runs, strict=True) if run.returncode in (0, 1)]
 
 
+def beside_unifdef(tree: Path, cudnn: str, rounds: int) -> dict[str, Measure]:
+    check = [*TOOL, "check", "--no-cache", "--select", "dead", "--cudnn", cudnn]
+    unifdef = ["unifdef", f"-DCUDNN_MAJOR={cudnn}", "-m"]
+    with tempfile.TemporaryDirectory() as scratch:
+        # unifdef takes several files only in order to rewrite them, so it has its own copy.
+        ours, theirs = (lay_out(tree, Path(scratch, name)) for name in ("ours", "theirs"))
+        names = [f"../theirs/{name}" for name in accepted(unifdef, theirs)]
+        return race({"unifdef": [*unifdef, *names], "check": check}, ours, rounds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path)
     parser.add_argument("--cudnn", default="7")
     parser.add_argument("--rounds", type=int, default=10)
     arguments = parser.parse_args()
-    check = [*TOOL, "check", "--no-cache", "--select", "dead", "--cudnn", arguments.cudnn]
-    unifdef = ["unifdef", f"-DCUDNN_MAJOR={arguments.cudnn}", "-m"]
-    with tempfile.TemporaryDirectory() as scratch:
-        # unifdef takes several files only in order to rewrite them, so it has its own copy.
-        ours, theirs = (lay_out(arguments.tree, Path(scratch, name)) for name in ("ours", "theirs"))
-        names = [f"../theirs/{name}" for name in accepted(unifdef, theirs)]
-        best = race({"unifdef": [*unifdef, *names], "check": check}, ours, arguments.rounds)
-    rival, seconds = best["unifdef"].seconds, best["check"].seconds
-    print(f"unifdef: {rival:.2f} s on {len(names)} files")
-    print(f"check --select dead: {seconds:.2f} s, {rival / seconds:.1f} times as fast")
+    best = beside_unifdef(arguments.tree, arguments.cudnn, arguments.rounds)
+    seconds, speed = best["check"].seconds, ratio(best, "unifdef", "check")
+    print(f"check --select dead: {seconds:.2f} s, {speed:.1f} times as fast as unifdef")
 
 
 if __name__ == "__main__":

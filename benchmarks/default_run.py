@@ -8,13 +8,14 @@ docs/evidence.md has the method. The tree is copied, and so never changed.
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from timing import IMPORT_CLICK, TOOL, race
+from timing import IMPORT_CLICK, TOOL, Measure, lay_out, race, ratio
 
 from cudnncompat.project.discovery import list_project
 from cudnncompat.project.paths import absolute, is_cpp
@@ -27,34 +28,41 @@ for path in open(sys.argv[1], encoding="utf-8").read().splitlines():
 """
 
 
-def whole_tree(tree: Path, options: list[str], with_fix: bool, rounds: int) -> None:
-    """Each run starts with an empty cache, and pays for filling it."""
+@contextmanager
+def copy_of(original: Path) -> Iterator[Path]:
+    """A tree in a new repository, with a cache of its own."""
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = lay_out(original, Path(scratch, "tree"))
+        os.environ["CUDNNCOMPAT_CACHE_DIR"] = str(Path(scratch, "cache"))
+        # The cache reads files again while they are less than two seconds old.
+        time.sleep(2)
+        yield tree
+
+
+def whole_tree(
+    tree: Path, options: list[str], others: list[str], rounds: int
+) -> dict[str, Measure]:
+    """Time `check`, and "bare" or commands such as "fix --diff". Each starts with no cache."""
     listing = tree.with_name("files.txt")
     listing.write_text("\n".join(filter(is_cpp, list_project(absolute(tree)).files)), "utf-8")
-    commands = {"bare": [sys.executable, "-c", BARE, str(listing)]}
-    commands["check"] = [*TOOL, "check", *options]
-    if with_fix:
-        commands["fix"] = [*TOOL, "fix", "--diff", *options]
+    bare = [sys.executable, "-c", BARE, str(listing)]
+    commands = {
+        name: bare if name == "bare" else [*TOOL, *name.split(), *options]
+        for name in (*others, "check")
+    }
     cache = os.environ["CUDNNCOMPAT_CACHE_DIR"]
-    best = race(commands, tree, rounds, lambda: shutil.rmtree(cache, ignore_errors=True))
-    bare, (seconds, megabytes) = best["bare"].seconds, best["check"]
-    print(f"check: {seconds:.2f} s, {seconds / bare:.2f} times bare, {megabytes:.0f} MB")
-    if with_fix:
-        print(f"fix --diff: {best['fix'].seconds / seconds:.2f} times check")
+    return race(commands, tree, rounds, lambda: shutil.rmtree(cache, ignore_errors=True))
 
 
-def one_file(tree: Path, name: str, options: list[str], rounds: int) -> None:
+def one_file(tree: Path, name: str, options: list[str], rounds: int) -> dict[str, Measure]:
     """As in a hook: the cache is warm, and the file has just been edited."""
 
     def edit() -> None:
         with open(tree / name, "a", encoding="utf-8") as file:
             file.write("// edited\n")
 
-    best = race(
-        {"click": IMPORT_CLICK, "check": [*TOOL, "check", *options, name]}, tree, rounds, edit
-    )
-    seconds = best["check"].seconds
-    print(f"{name}: {seconds:.2f} s, {seconds / best['click'].seconds:.1f} times 'import click'")
+    commands = {"click": IMPORT_CLICK, "check": [*TOOL, "check", *options, name]}
+    return race(commands, tree, rounds, edit)
 
 
 def main() -> None:
@@ -65,17 +73,17 @@ def main() -> None:
     parser.add_argument("--fix", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     arguments, options = parser.parse_args(sys.argv[1:cut]), sys.argv[cut + 1 :]
-    with tempfile.TemporaryDirectory() as scratch:
-        tree = Path(scratch, "tree")
-        shutil.copytree(arguments.tree, tree, symlinks=True)
-        subprocess.run(["git", "init", "-q"], cwd=tree, check=True)
-        subprocess.run(["git", "add", "-A"], cwd=tree, check=True, capture_output=True)
-        os.environ["CUDNNCOMPAT_CACHE_DIR"] = str(Path(scratch, "cache"))
-        # The cache reads files again while they are less than two seconds old.
-        time.sleep(2)
-        whole_tree(tree, options, arguments.fix, arguments.rounds)
+    with copy_of(arguments.tree) as tree:
+        others = ["bare", "fix --diff"] if arguments.fix else ["bare"]
+        best = whole_tree(tree, options, others, arguments.rounds)
+        (seconds, megabytes), times = best["check"], ratio(best, "check", "bare")
+        print(f"check: {seconds:.2f} s, {times:.2f} times bare, {megabytes:.0f} MB")
+        if arguments.fix:
+            print(f"fix --diff: {ratio(best, 'fix --diff', 'check'):.2f} times check")
         for name in arguments.edited:
-            one_file(tree, name, options, 3 * arguments.rounds)
+            best = one_file(tree, name, options, 3 * arguments.rounds)
+            seconds, times = best["check"].seconds, ratio(best, "check", "click")
+            print(f"{name}: {seconds:.2f} s, {times:.1f} times 'import click'")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +18,18 @@ IMPORT_CLICK = [sys.executable, "-c", "import click"]
 class Measure(NamedTuple):
     seconds: float
     megabytes: float
+
+
+def lay_out(tree: Path, folder: Path) -> Path:
+    """Copy the tree into a new repository."""
+    shutil.copytree(tree, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    for command in (["init", "-q"], ["add", "-Af"]):
+        subprocess.run(["git", *command], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+def ratio(best: dict[str, Measure], one: str, other: str) -> float:
+    return best[one].seconds / best[other].seconds
 
 
 def race(

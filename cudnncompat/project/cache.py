@@ -10,8 +10,10 @@ import sys
 import time
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
+from cudnncompat.packs.table import data_path
 from cudnncompat.project.paths import absolute, inside
 
 MAX_BYTES = 256 * 2**20
@@ -133,11 +135,15 @@ def _checksum(text: bytes) -> bytes:
 
 @cache
 def _tool_checksum() -> int:
-    """A checksum of our code. The version is not enough: pre-commit can install any commit."""
+    """A checksum of our code, and of the data that cached results depend on.
+
+    The version is not enough: pre-commit can install any commit.
+    """
     from zlib import crc32
 
     checksum = crc32(sys.version.encode())
-    for folder, folders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
+    tops = os.path.dirname(os.path.dirname(__file__)), data_path("build"), data_path("windows")
+    for folder, folders, names in chain.from_iterable(map(os.walk, tops)):
         folders[:] = sorted(name for name in folders if name not in ("__pycache__", "rules"))
         for name in sorted(names):
             with open(os.path.join(folder, name), "rb", buffering=0) as stream:

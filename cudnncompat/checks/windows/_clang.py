@@ -3,23 +3,26 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from cudnncompat.checks.rule import Context, File, Place, Problem
-from cudnncompat.checks.windows._shared import analysis_of
 from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.project.paths import absolute
-from cudnncompat.windows.analysis import Analysis
+
+if TYPE_CHECKING:
+    from cudnncompat.windows.analysis import Analysis
 
 _MOST_NOTES = 8
 
 # Gives the message for a diagnostic at an offset of a file, or None if it is not the rule's.
-Explain = Callable[[Analysis, str, int, Diagnostic], str | None]
+Explain = Callable[["Analysis", str, int, Diagnostic], str | None]
 
 
 def parse_units(context: Context, paths: Sequence[str]) -> None:
     options = context.settings.options
     if not paths or not (options.clang or options.windows_sdk):
         return
+    from cudnncompat.checks.windows._shared import analysis_of
     from cudnncompat.windows.clang import comparison
 
     analysis = analysis_of(context)
@@ -35,6 +38,8 @@ def add_errors(file: File, found: list[Problem], explain: Explain) -> list[Probl
     """A rule's own problems, and what clang reports on the other lines."""
     if "clang" not in file.context.prepared:
         return found
+    from cudnncompat.checks.windows._shared import analysis_of
+
     analysis, problems = analysis_of(file.context), list(found)
     ours = analysis.index.graph.includes
     explained = {file.source.line(problem.start) for problem in found}
@@ -59,7 +64,7 @@ def add_errors(file: File, found: list[Problem], explain: Explain) -> list[Probl
     return problems
 
 
-def only_on_windows(analysis: Analysis, path: str, at: int, text: str) -> str | None:
+def only_on_windows(analysis: "Analysis", path: str, at: int, text: str) -> str | None:
     """The message for an error, unless no supported compiler reaches its place."""
     layout = analysis.index.layout(path)
     builds = layout.reach(at).builds if layout else 0

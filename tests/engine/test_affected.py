@@ -1,0 +1,52 @@
+"""Which files `fix` checks again after an edit."""
+
+import pytest
+
+from cudnncompat.engine.affected import unaffected
+from cudnncompat.project.discovery import list_project
+from cudnncompat.project.project import Project
+
+FILES = {
+    "a.h": "#pragma once\n",
+    "a.cc": '#include "a.h"\n#include "beside.h"\nint a = LIMIT;\n',
+    "beside.h": "",
+    "limit.h": "#define LIMIT 1\n",
+    "b.cc": "int b;\n",
+    "tool.py": "",
+    "other.py": "",
+    "setup.py": "",
+    "CMakeLists.txt": "",
+}
+SCRIPTS = {"tool.py", "other.py"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.h", "", {"limit.h", "b.cc", *SCRIPTS}),
+        ("a.cc", "", {"b.cc", *SCRIPTS}),
+        ("b.cc", '#include "beside.h"\n', {"a.h", "a.cc", "limit.h", *SCRIPTS}),
+        ("tool.py", "x = 1\n", {"a.h", "a.cc", "beside.h", "limit.h", "b.cc"}),
+        ("CMakeLists.txt", "project(a)\n", SCRIPTS),
+        ("setup.py", "x = 1\n", set()),
+    ],
+)
+def test_what_an_edit_leaves_alone(project, name, text, expected):
+    root = project.write(FILES).root.as_posix()
+    before, changes = Project(root, list_project(root)), {f"{root}/{name}": text.encode()}
+    assert before.graph.includes
+    found = unaffected(before, before.edited(changes), changes, [f"{root}/{n}" for n in FILES])
+    assert found == {f"{root}/{name}" for name in expected}
+
+
+def test_an_edited_project_keeps_only_the_indexes_that_still_hold(project):
+    root = project.write(FILES).root.as_posix()
+    before = Project(root, list_project(root))
+    assert "LIMIT" in before.macros
+    same, renamed, included = (
+        before.edited({f"{root}/limit.h": text})
+        for text in (b"#define LIMIT 1\nint x;\n", b"#define MOST 1\n", b'#include "a.h"\n')
+    )
+    assert (same.graph, same.macros, renamed.graph) == (before.graph, before.macros, before.graph)
+    assert list(renamed.macros.names()) == ["MOST"]
+    assert included.graph.includes[f"{root}/limit.h"] == [f"{root}/a.h"]
