@@ -68,8 +68,18 @@ class Jobs:
         """Return what the build says of a unit when no version is given. It may be nothing."""
         return self._flags(unit, ()) or _NO_FLAGS
 
+    @memoized
     def needs_nvcc(self, unit: str) -> bool:
-        return self._language(unit) == "CUDA" or flags.are_for_nvcc(self.stated(unit).options)
+        if self._language(unit) == "CUDA" or flags.are_for_nvcc(self.stated(unit).options):
+            return True
+        if self.stated(unit).options or ".cuh" not in map(extension, self.files(unit)):
+            return False
+        # No rule is seen to match the source, so follow the makefile's habit.
+        return any(
+            flags.are_for_nvcc(item.text for item in use.target.flags)
+            for use in self._build.system("make").records.uses
+            if use.target and extension(use.source.text) == extension(unit)
+        )
 
     @memoized
     def files(self, unit: str) -> list[str]:

@@ -8,6 +8,9 @@ import sys
 import pytest
 
 from cudnncompat.compilers import process, runner
+from cudnncompat.compilers.jobs import Jobs
+from cudnncompat.engine.targets import Targets
+from cudnncompat.project.options import Options
 
 COMPILE = ("--compile", "--select", "compile")
 LAMP = "#include <lamp.h>\n"
@@ -256,3 +259,13 @@ def test_nothing_counts_after_a_header_that_our_flags_may_have_broken(project, l
     project.write({"a.cc": BROKEN + "int a = SIZE;\n"})
     assert places(project) == []
     assert places(project, "-DSIZE") == [("a.cc", 1)]
+
+
+@pytest.mark.parametrize(("recipe", "expected"), [("nvcc -Xcompiler -O2", True), ("g++", False)])
+def test_a_host_file_goes_through_nvcc_if_the_makefiles_do_that(project, recipe, expected):
+    project.write({"mk/rules.mk": f"main.o: main.cpp\n\t{recipe} -c $<\n", "src/k.cuh": ""})
+    project.write({"src/a.cpp": '#include "k.cuh"\n', "src/plain.cpp": ""})
+    ((context, _),) = Targets(["."], Options()).batches
+    jobs = Jobs(context.project, context.settings)
+    assert jobs.needs_nvcc(f"{project.root.as_posix()}/src/a.cpp") == expected
+    assert not jobs.needs_nvcc(f"{project.root.as_posix()}/src/plain.cpp")
