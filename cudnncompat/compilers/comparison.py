@@ -81,7 +81,8 @@ def added(
     for key in (with_text, with_file):
         old_keys, new_keys = [key(one, old) for one in before], [key(one, new) for one in after]
         before, after = _unpaired(before, old_keys, new_keys), _unpaired(after, new_keys, old_keys)
-    return list(after)
+    # An earlier error has left a type unknown, and mending part of the line changes the words.
+    return [one for one in after if "<error" not in one.message]
 
 
 def are_alike(one: Diagnostic, other: Diagnostic) -> bool:

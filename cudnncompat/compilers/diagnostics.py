@@ -127,6 +127,9 @@ def _parse(text: str) -> Iterator[tuple[bool, str, list[Place]]]:
         elif found and (during := _DURING.fullmatch(line)):
             places = found[-1][2]
             places.append((during[1] or during[4] or places[0][0], int(during[2] or during[3])))
+        elif found and line.lstrip().startswith("argument types are: "):
+            is_error, message, places = found.pop()
+            found.append((is_error, f"{message.rstrip(':')} {line.partition(': ')[2]}", places))
         elif ": In " in line or ": At " in line:
             required = []
     return iter(found)

@@ -13,6 +13,7 @@ from cudnncompat.compilers.jobs import Job, Jobs
 from cudnncompat.compilers.mirror import make_mirror
 from cudnncompat.compilers.process import CompilerError
 from cudnncompat.compilers.records import Records
+from cudnncompat.compilers.steps import own_folders
 from cudnncompat.compilers.toolchains import assembly, catalog, choice
 from cudnncompat.compilers.toolchains.toolchain import Toolchain
 from cudnncompat.memo import memoized
@@ -97,7 +98,7 @@ class Session:
                 found[unit, toolchain] = record or ""
                 tasks += [] if record else [_Task((unit, toolchain), job, key)]
         found |= zip((task.question for task in tasks), self._run(tasks, progress), strict=True)
-        return {question: self._answer(question[0], record) for question, record in found.items()}
+        return {question: self._answer(*question, record) for question, record in found.items()}
 
     def _run(self, tasks: Sequence[_Task], progress: Progress | None) -> list[runner.Record | str]:
         """Return each task's record, or why it has none."""
@@ -133,17 +134,17 @@ class Session:
             mirrors[toolchain] = made[contents]
         return mirrors
 
-    def _answer(self, unit: str, record: runner.Record | str) -> Answer:
+    def _answer(self, unit: str, toolchain: Toolchain, record: runner.Record | str) -> Answer:
         if isinstance(record, str):
             return Answer(trouble=record)
-        if self._confinement and (record.read is None or not self._confinement.allows(record.read)):
+        confinement = self._confinement(toolchain.host) if self.project.readable else None
+        if confinement and (record.read is None or not confinement.allows(record.read)):
             return Answer(trouble=_UNCONFINED)
         return answer_of(record, unit, self._is_own)
 
-    @cached_property
-    def _confinement(self) -> Confinement | None:
-        project = self.project
-        return Confinement(project.root, project.readable) if project.readable else None
+    @memoized
+    def _confinement(self, host: str) -> Confinement:
+        return Confinement(self.project.root, (*self.project.readable, *own_folders(host)))
 
     @memoized
     def _is_own(self, path: str) -> bool:

@@ -76,6 +76,15 @@ def passes(job: Job, toolchain: Toolchain, scratch: str) -> tuple[list[Pass], di
     ], variables
 
 
+@cache
+def own_folders(host: str) -> list[str]:
+    """Return the folders in which a host compiler looks for headers without being told."""
+    with TemporaryDirectory(prefix="cudnncompat-") as scratch:
+        done = process.run([host, "-E", "-v", "-x", "c++", "-"], scratch, process.Limits())
+    listed = os.fsdecode(done.errors).partition("<...> search starts here:\n")[2]
+    return [line.strip() for line in listed.partition("End of search list.")[0].splitlines()]
+
+
 def _without_files(command: Sequence[str], scratch: str) -> list[str]:
     return [word for word in command if word not in ("-c", "-o") and not word.startswith(scratch)]
 

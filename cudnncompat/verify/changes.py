@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cudnncompat.build import database
 from cudnncompat.build.vendored import in_project
+from cudnncompat.compilers.preprocessor import Compiler
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
 from cudnncompat.parallel import Progress, parallel_map
@@ -18,7 +19,6 @@ from cudnncompat.project.paths import SOURCE_EXTENSIONS, display, extension, ins
 from cudnncompat.project.project import Project
 from cudnncompat.source import read_bytes
 from cudnncompat.verify.compare import Comparer, FileComparison, NoEvidence
-from cudnncompat.verify.compiler import Compiler
 from cudnncompat.verify.includes import Revision, units_of
 from cudnncompat.verify.staging import Scratch
 

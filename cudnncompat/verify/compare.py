@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from cudnncompat.compilers.preprocessor import Compiler, Error
 from cudnncompat.errors import SourceError
 from cudnncompat.project.config import Settings
 from cudnncompat.verify.builds import UNIT, Build, BuildMatrix
-from cudnncompat.verify.compiler import Compiler, Error
 from cudnncompat.verify.exports import OwnMacros
 from cudnncompat.verify.includes import Revision
 from cudnncompat.verify.marks import LACKS, REAL, SUBJECT

@@ -5,9 +5,9 @@ from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from cudnncompat.compilers.preprocessor import Compiler, Error
 from cudnncompat.errors import SourceError
 from cudnncompat.verify.builds import Build
-from cudnncompat.verify.compiler import Compiler, Error
 from cudnncompat.verify.marks import BEGIN, END, EXCUSED, INCLUDED, SUBJECT
 from cudnncompat.verify.staging import Stage
 

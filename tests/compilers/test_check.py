@@ -214,7 +214,8 @@ def test_review_shows_nothing_of_a_unit_that_reads_outside(project, lamps, tmp_p
     monkeypatch.setenv("GITHUB_EVENT_NAME", "push")
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     (tmp_path / "private.h").write_text("#if LAMP > 1\nint a = privateWord;\n#endif\n")
-    commit(project, {"a.cc": f'{LAMP}#include "{tmp_path}/private.h"\n', "b.cc": BROKEN})
+    commit(project, {"a.cc": f'{LAMP}#include "{tmp_path}/private.h"\n'})
+    project.write({"b.cc": "#include <cstddef>\n" + BROKEN})
     assert "privateWord" in project.run("check", *COMPILE).stdout
     result = project.run("review", *COMPILE)
     assert "privateWord" not in result.output and "lampOn" in result.stdout

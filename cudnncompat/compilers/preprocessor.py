@@ -1,4 +1,4 @@
-"""Runs the real preprocessor."""
+"""Runs the real preprocessor, for `verify`."""
 
 import os
 import re
