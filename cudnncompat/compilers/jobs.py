@@ -144,7 +144,12 @@ class Jobs:
         """A source that no build file is seen to name gets the flags of its neighbours."""
         configuration = self._configuration(versions)
         own = configuration.flags(unit)
-        if own.options if own else self._build.compilations(unit):
+        is_known = (
+            (own.options or own.certainty != Certainty.GUESSED)
+            if own
+            else self._build.compilations(unit)
+        )
+        if is_known:
             return own
         neighbours = self._with_flags(parent(unit), extension(unit))
         return configuration.flags(neighbours[0]) or own if neighbours else own
