@@ -140,22 +140,25 @@ def _with_guards(file: File, library: "Library", refusals: list[_Refusal]) -> It
     from cudnncompat.languages.cmake import variants
     from cudnncompat.rewrite.layout import Text
 
-    text, wanted = Text(file.source.data, file.source.newline, ()), {}
+    text, wanted, starts = Text(file.source.data, file.source.newline, ()), [], []
     for problem, vary, _ in refusals if is_cmake(file.path) else ():
         command = None if problem.patch else variants.command_at(text.data, problem.start)
         if vary and command and variants.can_vary(text, command) and (texts := vary(command)):
-            wanted[problem.start] = command, texts
-    variables = {}
-    if wanted:
+            wanted.append((command, texts))
+            starts.append(problem.start)
+    guards: dict[int, Patch] = {}
+    if wanted := variants.merged(text.data, wanted):
         strict = _cmake_files.lowering_of(file.context, False, True)
-        offsets = [command.start for command, _ in wanted.values()]
+        offsets = [command.start for command, _ in wanted]
         project = file.context.project
         variables = variants.version_variables(project, strict, library, file.path, offsets)
-    for problem, _, patch in refusals:
-        if (found := wanted.get(problem.start)) and (variable := variables.get(found[0].start)):
-            splice = variants.guarded(text, found[0], variable, found[1])
-            patch = Patch(f"choose by {variable.name}", (splice,), False)
-        yield problem._replace(patch=problem.patch or patch)
+        for command, texts in wanted:
+            if variable := variables.get(command.start):
+                splice = variants.guarded(text, command, variable, texts)
+                patch = Patch(f"choose by {variable.name}", (splice,), False)
+                guards.update((at, patch) for at in starts if command.start <= at < command.end)
+    for problem, _, otherwise in refusals:
+        yield problem._replace(patch=problem.patch or guards.get(problem.start, otherwise))
 
 
 RULE = Rule(

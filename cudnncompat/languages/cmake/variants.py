@@ -1,6 +1,6 @@
 """Puts a command under tests of a library's version, with a text of its own for some releases."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from cudnncompat.build.cmake.syntax import Block, Command, commands, parse, walk
@@ -12,8 +12,11 @@ from cudnncompat.packs.pack import CMakeVariable
 from cudnncompat.packs.version_set import Version, spell
 from cudnncompat.project.project import Project
 from cudnncompat.rewrite.layout import Text
+from cudnncompat.rewrite.lists import without_comments
 from cudnncompat.solver.library import Library
 
+# A command's text for each supported release.
+Variants = Mapping[Version, bytes]
 # The commands that take a list of any length, and only store it.
 TAKE_A_LIST = (
     *("set", "list", "string", "set_property", "target_compile_options", "add_compile_options"),
@@ -65,6 +68,31 @@ def version_variables(
     return found
 
 
+def merged(
+    data: bytes, wanted: Iterable[tuple[Command, Variants]]
+) -> list[tuple[Command, Variants]]:
+    """Return each command once, in order. Neighbours that the same releases skip become one."""
+    found: list[tuple[Command, Variants]] = []
+
+    def skipping(command: Command, variants: Variants) -> list[bool] | None:
+        is_plain = {*variants.values()} == {b"", data[command.start : command.end]}
+        return [not text for text in variants.values()] if is_plain else None
+
+    for command, variants in sorted(dict(wanted).items(), key=lambda pair: pair[0].start):
+        last = found[-1][0] if found else command
+        is_next = (
+            last.end < command.start
+            and not without_comments(data[last.end : command.start]).strip()
+        )
+        if is_next and (skipped := skipping(command, variants)) and skipped == skipping(*found[-1]):
+            whole = last._replace(arguments=last.arguments + command.arguments, end=command.end)
+            both = data[whole.start : whole.end]
+            found[-1] = whole, {release: text and both for release, text in variants.items()}
+        else:
+            found.append((command, variants))
+    return found
+
+
 def _style(text: Text) -> tuple[str, bytes]:
     """Return what the file's first `if` has before its parenthesis, and how it indents its body."""
     for block in (s for s in walk(parse(text.data)) if isinstance(s, Block) and s.name == "if"):
@@ -80,9 +108,7 @@ def _opposite(test: str) -> str:
     return f"NOT ({test})" if rest[1:] else f"{name} {_OPPOSITES[order]} {rest[0]}"
 
 
-def guarded(
-    text: Text, command: Command, variable: CMakeVariable, variants: Mapping[Version, bytes]
-) -> Splice:
+def guarded(text: Text, command: Command, variable: CMakeVariable, variants: Variants) -> Splice:
     """Return the edit that runs each release's variant of a command. An empty one runs nothing.
 
     A compiler's own version may be another compiler's, which gets the command as it was.
@@ -115,5 +141,6 @@ def guarded(
         lines += [inner + (body.replace(b"\n", b"\n" + inner) if can_shift else body)] * bool(body)
     lines.append(b"ENDIF()" if is_upper else b"endif()")
     end = len(text.data[: text.line_end(command.end)].rstrip(b"\r\n"))
-    lines[0] += text.data[command.end : end]
+    # A comment stays with a command that is written once.
+    lines[len(branches) == 1] += text.data[command.end : end]
     return Splice(command.start, end, (text.newline + indent).join(lines))

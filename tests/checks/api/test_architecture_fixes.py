@@ -4,6 +4,7 @@ import ast
 import re
 import shutil
 import subprocess
+from textwrap import indent
 
 import pytest
 
@@ -156,9 +157,10 @@ def test_without_proof_there_is_a_finding_and_no_fix(project, name, text, floor)
 
 
 def test_a_guard_is_laid_out_like_the_file(project):
-    text = f"{FIND}set({ARCHS} 80)\nif (A)\n    list(APPEND {ARCHS} 70)\nendif()\n"
-    guard = "    if (CUDAToolkit_VERSION VERSION_LESS 13.0)\n        list(APPEND"
-    assert guard in fixed(project, "CMakeLists.txt", text, "--cuda=12")
+    old = f"    list(APPEND {ARCHS} 61) # Pascal\n    list(APPEND {ARCHS} 70) # Volta\n"
+    text = f"{FIND}set({ARCHS} 80)\nif (A)\n{old}endif()\n"
+    new = f"    if (CUDAToolkit_VERSION VERSION_LESS 13.0)\n{indent(old, '    ')}    endif()\n"
+    assert fixed(project, "CMakeLists.txt", text, "--cuda=12") == text.replace(old, new)
 
 
 def test_a_silenced_architecture_stays(project):
