@@ -1,7 +1,7 @@
 """Finds the libraries that a project vendors or downloads, so that no toolkit bounds them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -19,7 +19,7 @@ from cudnncompat.project.project import Project
 def in_project(settings: Settings, project: Project) -> Settings:
     """Return the settings, with floors for the libraries that the project takes from a toolkit."""
     packs = settings.copyable_packs
-    return settings.with_copies(_own_copies(project, packs)) if packs else settings
+    return settings.with_copies(_own_copies(project, tuple(packs))) if packs else settings
 
 
 def has_own_copy(project: Project, settings: Settings, name: str) -> bool:
@@ -70,7 +70,8 @@ def _is_fetched_by_default(project: Project, settings: Settings, name: str) -> b
     )
 
 
-def _own_copies(project: Project, packs: Sequence[Pack]) -> dict[str, str]:
+@memoized
+def _own_copies(project: Project, packs: tuple[Pack, ...]) -> dict[str, str]:
     """Return, for each library that the project may bring, the file or folder that shows it."""
     folders = [*project.listing.submodules, *project.include_dirs]
     folders += {folder: None for command in project.commands for folder in command.include_dirs}
@@ -111,10 +112,10 @@ def _scripts(project: Project) -> dict[str, bytes]:
 def _fetches(project: Project, names: tuple[str, ...]) -> Iterator[tuple[str, int]]:
     """Yield each place where a build file fetches a library, as a path and an offset."""
     place = re.compile(rf"(?:{defaults()['fetches']['places']})([a-z0-9]+)")
+    # Most files that have `cub` have it only in `cublas`, and need no parse.
+    searches = [re.compile(rb"%s(?![a-z0-9])" % re.escape(name.encode())).search for name in names]
     for path, text in _scripts(project).items():
-        for start, words in (
-            _statements(path, text) if any(n.encode() in text for n in names) else ()
-        ):
+        for start, words in _statements(path, text) if any(s(text) for s in searches) else ():
             named = [name for word in words for name in place.findall(word)]
             if is_cmake(path) and is_like(words[0], "fetches", "commands"):
                 subject = next((word for word in words[1:] if word != "name"), "")

@@ -31,6 +31,17 @@ class UsingDirective(NamedTuple):
     is_local: bool
 
 
+class _Split(TopLevel):
+    """The part of a layout that depends only on the code that was kept."""
+
+    @cached_property
+    def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
+        texts: dict[Namespace, list[bytes]] = {}
+        for statement in self.statements:
+            texts.setdefault(statement.namespace, []).append(self.outside(statement))
+        return {key: names_in(b"".join(pieces)) for key, pieces in texts.items()}
+
+
 class Layout(TopLevel):
     """One file, split into statements. Of branches that cut across the syntax, it keeps one."""
 
@@ -38,7 +49,8 @@ class Layout(TopLevel):
         self.path = path
         self.tree = tree
         self._branches = branches
-        super().__init__(syntax.flatten(tree, self._rank), macros)
+        self._split = _split(tree, syntax.flatten(tree, self._rank), macros)
+        vars(self).update(vars(self._split), macros=macros)
 
     def _rank(self, arm: Arm) -> int:
         """Rank a branch for `flatten`. Undefined macros win, so that the choices fit together."""
@@ -88,17 +100,27 @@ class Layout(TopLevel):
             ]
         ]
 
-    @cached_property
+    @property
     def declared(self) -> dict[Namespace, tuple[set[bytes], set[bytes]]]:
         """For each namespace, a superset of its functions' names, and of its other names."""
-        texts: dict[Namespace, list[bytes]] = {}
-        for statement in self.statements:
-            texts.setdefault(statement.namespace, []).append(self.outside(statement))
-        return {key: names_in(b"".join(pieces)) for key, pieces in texts.items()}
+        return self._split.declared
 
     def may_declare(self, name: bytes) -> bool:
         """Return whether a top-level statement may declare a name. A namespace does not count."""
         return any(name in names for both in self.declared.values() for names in both)
+
+
+def _split(tree: Tree, code: bytes, macros: MacroIndex) -> _Split:
+    """Split a file once for all its layouts: of each index of names, and each pass of a fix."""
+    known = _splits(tree)
+    if code not in known or (b"NAMESPACE" in code and known[code].macros is not macros):
+        known[code] = _Split(code, macros)
+    return known[code]
+
+
+@memoized
+def _splits(_: Tree) -> dict[bytes, _Split]:
+    return {}
 
 
 def names_in(text: bytes) -> tuple[set[bytes], set[bytes]]:

@@ -101,6 +101,8 @@ class Project:
         other._results = {reader: unchanged(known) for reader, known in self._results.items()}
         other._sources, other._trees = unchanged(self._sources), unchanged(self._trees)
         other._tested = unchanged(self._tested)
+        listed = vars(self).keys() & {"cpp_files", "build_files", "templates"}
+        vars(other).update({name: vars(self)[name] for name in listed})
         if "_indexed" in vars(self):
             outlines, graph = self._indexed
             new = {path: other.cached(outline, path) for path in changes if path in outlines}

@@ -11,6 +11,7 @@ from cudnncompat.languages.python.names import Names, Path, last_name
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import file_name, inside, is_cython, is_python, parent
 from cudnncompat.project.project import Project
+from cudnncompat.source import Source
 from cudnncompat.text import find_word
 
 # What these are given, as a keyword or a string, they may assign.
@@ -20,7 +21,17 @@ _PROPERTY = re.compile(rb"property\s+def\s+(\w+)")
 
 def load(project: Project, path: str) -> Names:
     """Raises `SourceError` if the file cannot be parsed."""
-    return Names(Module(project.source(path), is_cython(path)), path, dotted_name(project, path))
+    source = project.source(path)
+    parses = _parses(source)
+    module = (parses[-1] if parses else None) or Module(source, is_cython(path))
+    # A syntax tree is large, so it is kept only if it is wanted again, as by a fix's next pass.
+    parses[:] = [module if parses else None]
+    return Names(module, path, dotted_name(project, path))
+
+
+@memoized
+def _parses(_: Source) -> list[Module | None]:
+    return []
 
 
 def consult(project: Project, path: str) -> Names | None:
