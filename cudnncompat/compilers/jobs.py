@@ -11,6 +11,7 @@ from cudnncompat.build.model import build_of
 from cudnncompat.build.system import Certainty
 from cudnncompat.compilers import flags, folders
 from cudnncompat.compilers.confinement import SYSTEM_FOLDERS
+from cudnncompat.compilers.toolchains.catalog import TOOLKIT, libraries
 from cudnncompat.compilers.toolchains.toolchain import Toolchain
 from cudnncompat.memo import memoized
 from cudnncompat.project.config import Settings
@@ -70,12 +71,22 @@ class Jobs:
 
     @memoized
     def needs_nvcc(self, unit: str) -> bool:
-        if self._language(unit) == "CUDA" or flags.are_for_nvcc(self.stated(unit).options):
+        """Whether nvcc gets a unit. Even for a host file it sets macros that Thrust acts on."""
+        stated = self.stated(unit)
+        if self._language(unit) == "CUDA" or flags.are_for_nvcc(stated.options):
             return True
-        if self.stated(unit).options or ".cuh" not in map(extension, self.files(unit)):
-            return False
+        if self._build.cmake.compilations(unit, guesses=False):
+            # No other compiler finds the toolkit's headers, if the build names nothing outside.
+            root = inside(self._project.root)
+            outside = (
+                folder for folder in stated.include_dirs if not inside(folder).startswith(root)
+            )
+            is_bare = not (stated.libraries or stated.unknown or any(outside))
+            is_sure = is_bare and stated.certainty == Certainty.READ
+            return is_sure and bool(libraries()[TOOLKIT].parts_for(self.headers(unit)))
         # No rule is seen to match the source, so follow the makefile's habit.
-        return any(
+        is_for_gpu = not stated.options and ".cuh" in map(extension, self.files(unit))
+        return is_for_gpu and any(
             flags.are_for_nvcc(item.text for item in use.target.flags)
             for use in self._build.system("make").records.uses
             if use.target and extension(use.source.text) == extension(unit)
@@ -106,7 +117,9 @@ class Jobs:
         stated, language = stated or _NO_FLAGS, self._language(unit)
         extensions = toolchain.extensions_for(self.headers(unit))
         added = [word for one in extensions for word in one.flags]
-        year = self._standard(stated, [one.standard for one in extensions])
+        standards = [one.standard for one in extensions if one.standard]
+        is_left_open = standards and self._script_names_no_standard(unit, stated)
+        year = self._standard(_NO_FLAGS if is_left_open else stated, standards)
         nvcc_flags: tuple[str, ...] | None = None
         if self.needs_nvcc(unit):
             nvcc_flags = (*_LENIENT, f"-arch=sm_{self._architecture(stated)}")
@@ -165,6 +178,13 @@ class Jobs:
         if "cu" in options.values_of(stated.options, ("-x", "--x")):
             return "CUDA"
         return stated.language or _LANGUAGES.get(extension(unit), "CXX")
+
+    def _script_names_no_standard(self, unit: str, stated: Flags) -> bool:
+        """An extension is usually built by its `setup.py`, even if it has CMake files too."""
+        ways = self._build.system("python").compilations(unit)
+        words = " ".join(item.text for way in ways for item in way.likely_flags)
+        is_guessed = stated.certainty != Certainty.RECORDED
+        return bool(ways) and is_guessed and not options.standards(words)[0]
 
     def _standard(self, stated: Flags, of_libraries: Sequence[str]) -> int:
         """A build that only asks for at least some standard gets the compiler's default."""

@@ -270,3 +270,23 @@ def test_a_host_file_goes_through_nvcc_if_the_makefiles_do_that(project, recipe,
     jobs = Jobs(context.project, context.settings)
     assert jobs.needs_nvcc(f"{project.root.as_posix()}/src/a.cpp") == expected
     assert not jobs.needs_nvcc(f"{project.root.as_posix()}/src/plain.cpp")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", True),
+        ("target_link_libraries(p CUDA::cudart)", False),
+        ("target_include_directories(p PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})", False),
+        ("include_directories(${CUDA_INCLUDE_DIRS})", False),
+        ("include_directories(SYSTEM ${CUDA_HOME}/include)", False),
+        ("include_directories(/opt/cuda/include)", False),
+    ],
+)
+def test_and_if_cmake_tells_no_other_compiler_where_the_toolkit_is(project, line, expected):
+    project.write(
+        {"CMakeLists.txt": f"add_library(p a.cpp)\n{line}", "a.cpp": "#include <cuda.h>\n"}
+    )
+    ((context, _),) = Targets(["."], Options()).batches
+    jobs = Jobs(context.project, context.settings)
+    assert jobs.needs_nvcc(f"{project.root.as_posix()}/a.cpp") == expected
