@@ -122,9 +122,10 @@ def _start(text: Text, block: Block, index: int) -> int:
 
 
 def _described_from(text: Text, head: Command) -> int:
-    """The start of a block, or of a paragraph of comment above it that names its version."""
+    """The start of a block, or of a comment line or paragraph above it that names its version."""
     start = _comments_above(text, head)
-    stands_alone = not start or _STARTS_PARAGRAPH.search(text.data[:start][-200:])
+    is_line = text.line_end(start) == text.line_start(head.start)
+    stands_alone = is_line or _STARTS_PARAGRAPH.search(text.data[:start][-200:])
     numbers = re.findall(r"(?<![\w.])\d+", " ".join(head.words))
     comment = text.data[start : head.start].decode("latin-1")
     named = any(
