@@ -140,7 +140,6 @@ def test_an_include_table_follows_private_headers(project):
         ("", "2.0=nowhere", "neither a version nor a folder"),
         ('flags = ["-fplugin=a.so"]', "v2.0", "may only have -D"),
         ('names = "("', "v2.0", "'names'"),
-        ('names = "other"', "v2.0", "none of the recipe's names"),
     ],
 )
 def test_bad_input_is_refused(project, recipe, release, cause):
@@ -148,3 +147,10 @@ def test_bad_input_is_refused(project, recipe, release, cause):
     headers(project, "2.0", "int boxSame();")
     result = project.run("api-table", "box", release)
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_headers_without_the_names_do_not_count_as_a_release(project):
+    make_pack(project, '[apis.recipe]\nnames = "other"\n')
+    result = project.run("api-table", "box", headers(project, "2.0", "int boxSame();"))
+    assert (result.exit_code, "none of the recipe's names" in result.stdout) == (1, True)
+    assert not (project.root / "box.tsv").exists()

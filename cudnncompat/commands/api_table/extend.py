@@ -75,11 +75,12 @@ def version_in(pack: Pack, folders: list[Path], origin: str) -> Version:
 
 def extend(pack: Pack, releases: list[Headers], only: Sequence[str], check: bool) -> Iterator[Line]:
     """Write the tables of a pack, or those named in `only`. With `check`, just compare."""
-    jobs = {Path(api.table_path).stem: (_extend_names, api) for api in apis_of(pack)}
-    if not jobs:
-        raise UsageError(f"{pack.table.path}: the pack needs the key 'api-changes'")
+    with_recipe = (api for api in apis_of(pack) if "recipe" in api.entry.values)
+    jobs = {Path(api.table_path).stem: (_extend_names, api) for api in with_recipe}
     for api in (api for api in apis_of(pack) if api.includes_path):
         jobs[Path(api.includes_path).stem] = _extend_includes, api
+    if not jobs:
+        raise UsageError(f"{pack.table.path}: needs 'api-changes', a file with an [apis.recipe]")
     if unknown := set(only) - jobs.keys():
         raise UsageError(f"--only {min(unknown)}: the tables are {', '.join(jobs)}")
     for name, (job, api) in jobs.items():
@@ -98,7 +99,8 @@ def _extend_names(api: Api, releases: list[Headers], check: bool) -> Iterator[Li
     for version, roots, more in releases:
         release, label = read_release(roots, recipe, more), spell(version, 2)
         if not release.declarations:
-            raise UsageError(f"{api.title} {label}: the headers have none of the recipe's names")
+            yield Line(f"{label}: the headers have none of the recipe's names", differs=True)
+            continue
         yield Line(f"{label}: {len(release.declarations)} declarations")
         if check or (newest and version[:2] <= newest[:2]):
             for row in history.differences(version, release):
