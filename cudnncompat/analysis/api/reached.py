@@ -226,7 +226,10 @@ class Reach:
         if words.startswith(self._unchecked) or matches(name, self._api.version_flags):
             return True
         if certainty is Certainty.UNGUARDED and _FEATURE_FLAG.search(name):
-            return not words.endswith(tuple(self._titles))
+            # HAVE_CUBLAS and CUBLAS_AVAILABLE say that a library is there, not how new it is.
+            subject = _FEATURE_FLAG.sub("_", name).strip("_").lower().rpartition("_")[2]
+            is_library = subject in model.settings.packs.names
+            return not (is_library or words.endswith(tuple(self._titles)))
         tails = (words.partition(title)[2] for title in self._titles)
         is_numbered = any(re.search(r"^\d|_v?\d|_ver|_major", tail) for tail in tails)
         return is_numbered or name in model.build.version_flags(model)

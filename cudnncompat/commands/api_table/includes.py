@@ -55,12 +55,13 @@ class IncludeHistory:
         self._having: dict[str, set[Version]] = defaultdict(set)
         self._nearest: dict[str, dict[str, set[Version]]] = defaultdict(lambda: defaultdict(set))
         self._ranked: dict[str, list[str]] = {}
+        self._chosen: dict[str, str] = {}
         self._headers: set[str] = set()
         for name, row in table.entries.items() if table else ():
             assert table
             self._having[name] = set(table.having(name))
             self._nearest[name].update({h: set(at) for h, at in table.nearest(name).items()})
-            self._ranked[name] = [row.replacement]
+            self._chosen[name] = row.replacement
             self._headers |= {name} if row.kind == "header" else set()
 
     def add(self, version: Version, release: Includes, recipe: Recipe) -> None:
@@ -104,7 +105,9 @@ class IncludeHistory:
                 row = row._replace(name=name, kind="header")
             elif draft:
                 suppliers = draft.suppliers(name)
-                always = (h for h in self._ranked[name] if suppliers.get(h) == releases)
+                # A header that was chosen before, perhaps by hand, stays while it is right.
+                choices = self._chosen.get(name, EMPTY), *self._ranked.get(name, ())
+                always = (h for h in choices if suppliers.get(h) == releases)
                 row = row._replace(replacement=next(always, EMPTY))
             groups[row].append(name)
         rows = (row._replace(name=" ".join(names)) for row, names in groups.items())
