@@ -5,8 +5,10 @@ python dev.py test    run the tests; further arguments go to pytest
 """
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -37,7 +39,13 @@ def main() -> None:
         sys.exit(__doc__)
     target, arguments = TASKS[sys.argv[1]]
     install(target)
-    sys.exit(subprocess.run([str(PYTHON), *arguments, *sys.argv[2:]], cwd=ROOT).returncode)
+    command = [str(PYTHON), *arguments, *sys.argv[2:]]
+    if sys.argv[1] == "test":
+        sys.exit(subprocess.run(command, cwd=ROOT).returncode)
+    # In place, the tool would take its own checkout for a part of the sample project.
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "samples", Path(folder, "samples"))
+        sys.exit(subprocess.run(command, cwd=folder).returncode)
 
 
 if __name__ == "__main__":
