@@ -12,7 +12,14 @@ from cudnncompat.cpp.expressions import is_in_doubt, is_scalar, literal_type, ma
 from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
-from cudnncompat.cpp.statements import branches, has_error, is_bare, spelling
+from cudnncompat.cpp.statements import (
+    branches,
+    directives_in,
+    has_error,
+    is_bare,
+    previous,
+    spelling,
+)
 from cudnncompat.cpp.variables import variable_at
 from cudnncompat.edit import Splice
 from cudnncompat.languages.cpp.candidates import Candidate
@@ -22,6 +29,7 @@ from cudnncompat.languages.cpp.leftovers import Leftovers
 from cudnncompat.languages.cpp.lowering import Lowering, connective
 from cudnncompat.languages.cpp.statements import take_branch, without_else
 from cudnncompat.preprocessor.tokens import texts
+from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.rewrite.layout import SIMPLIFY, Span, Text
 from cudnncompat.text import is_in_word, words_in
 
@@ -51,6 +59,9 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
             for (one, other), arm in zip(pairwise(arms), chain.arms[1:], strict=True):
                 if one and one == other:
                     yield Remnant(arm.directive.span, _SAME)
+    yield from _too_far_in(
+        comparisons.file_model.tree, text, before.index.project.tree(before.path)
+    )
     squeezed, settled = b"".join(old.split()), dict[Location, bool]()
     for body, _ in changed_bodies(before, comparisons.cpp):
         if texts(data[body.start : body.end]) == ("{", "}"):
@@ -72,6 +83,29 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
             if any(test.start <= loc.start < test.end for loc in settled):
                 message = f"this test is now always {str(test.value).lower()}"
                 yield Remnant(test[:2], message, outcome.splices, outcome.title)
+
+
+def _too_far_in(tree: Tree, text: Text, old: Tree) -> Iterator[Remnant]:
+    """Yield the code that was indented under an `#if` that has gone, past the statement above."""
+    for arm in (arm for chain in old.chains for arm in chain.arms if not arm.directives):
+        outer = old.data[arm.directive.start : arm.directive.body].removesuffix(b"#")
+        start, end = arm.directive.end, arm.closer.start
+        body = old.data[start:end]
+        if not outer or arm.chains or b"\\" in body or not old.code[start:end].strip():
+            continue
+        if old.data.count(body) != 1 or text.data.count(body) != 1:
+            continue
+        at, lines = text.data.index(body), body.splitlines(keepends=True)
+        above, inner = previous(tree.code, at), text.indent(at)
+        is_deeper = inner != outer == text.indent(above) and inner.startswith(outer)
+        is_level = all(line.startswith(inner) for line in lines if line.strip())
+        # Moving the lines of a raw string would change it.
+        is_free = b'R"' not in body and not directives_in(tree, above, at)
+        if is_deeper and is_level and is_free and tree.code[above] == ord(";"):
+            new = b"".join(outer + line[len(inner) :] if line.strip() else line for line in lines)
+            span = at + len(inner), at + len(lines[0].rstrip())
+            splices = (Splice(at, at + len(body), new),)
+            yield Remnant(span, "this code is still indented for its #if", splices, "move it out")
 
 
 def _is_new(squeezed: bytes, data: bytes, first: Location, last: Location) -> bool:
