@@ -29,7 +29,7 @@ from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable
 # True in the compiler's passes over device code, and false in its pass over host code.
 DEVICE_PASS = Variable("pass", "device")
 _NOT_ONLY = frozenset(("NO", "NOT", "DISABLE", "DISABLED", "WITHOUT", "OR"))
-_FEATURE_FLAG = re.compile(r"(?:^|_)(?:HAVE|HAS|SUPPORTS?|SUPPORTED|AVAILABLE)(?:_|$)")
+_FEATURE_FLAG = re.compile(r"(?:^|_)(?:HAVE|HAS|SUPPORTS?|SUPPORTED|AVAILABLE|NEW_API)(?:_|$)")
 
 
 class Certainty(Enum):

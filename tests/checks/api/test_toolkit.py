@@ -241,4 +241,4 @@ def test_a_run_names_the_libraries_that_it_cannot_check(project):
     assert "cuRAND (no table)" in note
     assert "NCCL (no versions stated under [nccl])" in note
     assert "cuBLAS" not in note and "TensorRT" not in note
-    assert "CUDA before 11.7" in project.run("check", "--cuda", "11").stderr
+    assert "CUDA before 8.0" in project.run("check", "--cuda", "7.5").stderr
