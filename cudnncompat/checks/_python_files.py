@@ -1,5 +1,6 @@
 """How rules read Python and Cython: a cheap search for getters, one parse, and what is decided."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -146,7 +147,7 @@ def releases_at(file: File, offset: int, library: str) -> list[Version] | None:
 
 def releases_building(context: Context, source: str, library: str) -> list[Version] | None:
     """The releases for which a Python script builds a source; None if no version decides."""
-    name = file_name(source).encode()
+    name = os.fsencode(file_name(source))
     if not any(name in context.project.data(path) for path in context.shared(_scripts)):
         return None
     from cudnncompat.languages.python import reach

@@ -7,10 +7,12 @@ from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.replacement import guard_for, rewrites_of
 from cudnncompat.build.published import why_published
 from cudnncompat.checks.api._includes import guarded
+from cudnncompat.cpp.source_text import with_macros
 from cudnncompat.edit import Splice
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.pack import matches
 from cudnncompat.project.paths import display
+from cudnncompat.project.project import Project
 from cudnncompat.rewrite.layout import Text
 from cudnncompat.text import words_in
 
@@ -52,9 +54,15 @@ def _still_needed(api: Availability, path: str, use: Use, rewrite: Rewrite) -> s
         return ""
     graph, known = api.sources.graph, api.target.by_word
     files = graph.brought_in(graph.ancestors(path))
-    words = {word for other in files for word in api.sources.summary(other, parsed=True).words}
+    words = {word for other in files for word in _words_in_code(api.sources.project, other)}
     used = (word for word in sorted(words) if word in known)
     return next((w for w in used if matches(w, rewrite.unless_used)), "")
+
+
+def _words_in_code(project: Project, path: str) -> set[str]:
+    """Return the words of a file's code and macros. The name of an included header is none."""
+    tree = project.readable_tree(path)
+    return words_in(with_macros(tree) if tree else project.data(path))
 
 
 def removed_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -> Splice | str:

@@ -1,6 +1,7 @@
 """For which releases of a library a place in a build script is run."""
 
 import ast
+import os
 import re
 from collections.abc import Iterator
 
@@ -13,7 +14,6 @@ from cudnncompat.packs.getters import getters
 from cudnncompat.packs.version_set import Version
 from cudnncompat.project.paths import file_name
 from cudnncompat.reach.project_model import ProjectModel
-from cudnncompat.text import find_word
 
 _MAY_BE_A_VERSION = re.compile(r"(?i)ver(?:sion|_|\b)|major|minor|release|nvcc|support|has_|avail")
 
@@ -52,21 +52,20 @@ def releases_naming(
     model: ProjectModel, scripts: list[str], source: str, name: str
 ) -> list[Version] | None:
     """Return the releases for which build scripts name a source; None if no version decides."""
-    project, text = model.project, file_name(source).encode()
+    project, word = model.project, file_name(source)
     found: list[Version] | None = None
-    for script in scripts:
-        data = project.data(script)
-        offsets = list(find_word(data, text))
-        names = modules.kept(project, script) if offsets and b"version" in data else None
-        for offset in offsets:
-            if not names:
-                return None
-            lowering = Lowering(model, names, getters(model.settings.policy[name], "python"))
-            if not any(
-                lowering.is_versioned(test) for test, _ in _conditions(names.module, offset)
-            ):
-                return None
-            found = [*(found or ()), *(releases_at(model, names, offset, name) or ())]
+    for script in (path for path in scripts if os.fsencode(word) in project.data(path)):
+        names = modules.kept(project, script) if b"version" in project.data(script) else None
+        if not names:
+            return None
+        module = names.module
+        lowering = Lowering(model, names, getters(model.settings.policy[name], "python"))
+        for node in module.nodes:
+            if isinstance(node, ast.Constant) and file_name(str(node.value)) == word:
+                offset = module.span(node)[0]
+                if not any(lowering.is_versioned(test) for test, _ in _conditions(module, offset)):
+                    return None
+                found = [*(found or ()), *(releases_at(model, names, offset, name) or ())]
     return found
 
 

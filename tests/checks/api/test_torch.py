@@ -172,8 +172,10 @@ def test_a_header_that_went_or_moved(project, floor, before, after):
 
 def test_the_program_for_the_real_headers_uses_every_row(project):
     before = (ROOT / "scripts/api_tables/torch_uses.cu").read_text("utf-8")
-    after = "".join(project.fixed(before, "--unsafe", *options(floor)) for floor in ("1.4", "2.6"))
-    assert not project.findings(*options("2.6"))
+    after = ""
+    for floor in ("1.4", "2.6"):
+        after += project.fixed(before, "--unsafe", *options(floor))
+        assert not project.findings(*options(floor))
     (api,) = apis_of(builtin("torch"))
     for row in (row for rows in api.fixes.rewrites.values() for row in rows):
         assert row.name.rpartition("::")[2] in before
@@ -213,5 +215,6 @@ def test_a_test_that_stands_for_a_version(project, text, count):
 )
 def test_a_source_that_the_build_script_chooses(project, test, count):
     script = f'import torch\nfrom packaging.version import parse\nif {test}:\n    add("a.cpp")\n'
-    project.write({"setup.py": script, "a.cpp": "#include <torch/csrc/stable/tensor.h>\n"})
+    project.write({"setup.py": f"# Only some build a.cpp.\n{script}"})
+    project.write({"a.cpp": "#include <torch/csrc/stable/tensor.h>\n"})
     assert len(project.findings(*options("2.1"))) == count
