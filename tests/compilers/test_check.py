@@ -237,7 +237,7 @@ def test_a_run_without_the_option_imports_no_compiler_code(project):
     script = (
         "import sys, cudnncompat as c; o = c.Options(support={'cuda': '12'}); "
         "assert c.check('.', o).findings and c.fix('.', o, unsafe=True).changed; "
-        "print([m for m in sys.modules if m.endswith(('.toolchains', '.process', '.gate'))])"
+        "print([m for m in sys.modules if m.endswith(('.toolchains', '.runner', '.gate'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
