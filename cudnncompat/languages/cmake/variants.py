@@ -138,7 +138,8 @@ def guarded(text: Text, command: Command, variable: CMakeVariable, variants: Var
     for at, (test, body) in enumerate(branches):
         word = "if" if not at else "elseif" if test else "else"
         lines.append(f"{word.upper() if is_upper else word}{gap * bool(test)}({test})".encode())
-        lines += [inner + (body.replace(b"\n", b"\n" + inner) if can_shift else body)] * bool(body)
+        rows = body.splitlines(keepends=True) if can_shift else [body]
+        lines += [b"".join(inner + row if row.strip() else row for row in rows)] * bool(body)
     lines.append(b"ENDIF()" if is_upper else b"endif()")
     end = len(text.data[: text.line_end(command.end)].rstrip(b"\r\n"))
     # A comment stays with a command that is written once.
