@@ -161,7 +161,10 @@ class Platform:
         if not (reached := files.get(folder + "/CMakeLists.txt")):
             return self.enters(parent(folder))
         if folder in self._added:
-            return self._status(or_(*reached), None, folder not in self._on_request)
+            # The folder that adds it may itself be one that nothing enters.
+            above = (self.enters(top) for top in self._added[folder] if len(top) < len(folder))
+            own = self._status(or_(*reached), None, folder not in self._on_request)
+            return min(own, max(above, default=Built.YES))
         # A project of its own inside another, such as a plug-in or firmware.
         is_nested = any(
             inside(one) + "CMakeLists.txt" in files for one in folders_above(parent(folder))
@@ -175,14 +178,15 @@ class Platform:
         return {_path(call, at) for call in calls for at in range(len(call.arguments))}
 
     @cached_property
-    def _added(self) -> set[str]:
-        """The folders that the build enters, also by `include` or by another project's command."""
-        return {
-            _path(call, at).removesuffix("/CMakeLists.txt")
-            for call in self.system.records.calls
-            if call.name == "include" or call.name.endswith(("subdirectory", "_directory"))
-            for at in range(len(call.arguments[:2]))
-        }
+    def _added(self) -> dict[str, set[str]]:
+        """The folders that are entered, also by `include` or a wrapper, each with those that do."""
+        found: dict[str, set[str]] = {}
+        for call in self.system.records.calls:
+            if call.name == "include" or call.name.endswith(("subdirectory", "_directory")):
+                for at in range(len(call.arguments[:2])):
+                    folder = _path(call, at).removesuffix("/CMakeLists.txt")
+                    found.setdefault(folder, set()).add(call.folder)
+        return found
 
     def may_include_unseen(self, header: str) -> bool:
         """Whether a target lists a header beside sources that the checkout lacks."""

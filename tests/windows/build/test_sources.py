@@ -113,6 +113,14 @@ def test_other_ways_into_a_folder(project, command, expected):
     assert status(project, cmake(command) | inner, "part/b.cc") == expected
 
 
+def test_a_folder_that_only_an_unused_one_adds(project):
+    files = {
+        "old/CMakeLists.txt": "add_subdirectory(src)\n",
+        "old/src/CMakeLists.txt": "add_library(b b.cc)\n",
+    }
+    assert status(project, cmake("") | files, "old/src/b.cc") == DOUBT
+
+
 @pytest.mark.parametrize(("folder", "expected"), [("include", YES), ("demos", DOUBT)])
 def test_a_public_header_that_only_optional_tests_include(project, folder, expected):
     tests = cmake("option(TESTS x OFF)\nif(TESTS)\nadd_library(t t.cc)\nendif()")
