@@ -29,7 +29,7 @@ from cudnncompat.solver.space import FALSE, TRUE, Formula, Variable
 # True in the compiler's passes over device code, and false in its pass over host code.
 DEVICE_PASS = Variable("pass", "device")
 _NOT_ONLY = frozenset(("NO", "NOT", "DISABLE", "DISABLED", "WITHOUT", "OR"))
-_FEATURE_FLAG = re.compile(r"(?:^|_)(?:HAVE|HAS|SUPPORTS?|SUPPORTED|AVAILABLE|NEW_API)(?:_|$)")
+_FEATURE_FLAG = re.compile(r"(?:^|_)(?:HAVE|HAS|SUPPORTS?|SUPPORTED|AVAILABLE)(?:_|$)")
 
 
 class Certainty(Enum):
@@ -224,6 +224,8 @@ class Reach:
             return True
         words = name.lower()
         if words.startswith(self._unchecked) or matches(name, self._api.version_flags):
+            return True
+        if words.endswith(("new_api", "old_api")):
             return True
         if certainty is Certainty.UNGUARDED and _FEATURE_FLAG.search(name):
             # HAVE_CUBLAS and CUBLAS_AVAILABLE say that a library is there, not how new it is.

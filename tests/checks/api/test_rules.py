@@ -234,7 +234,7 @@ def test_a_comment_silences_one_use(project):
 def test_the_text_output_folds_repeats_and_names_the_replacement(project):
     project.write({"op.cc": "auto f = cudnnRNNForwardTraining;\n" * 3 + f"auto g = {OLD};\n"})
     text = project.run("check", "--cudnn", "8").stdout
-    assert text.count(": api-removed:") == 2
+    assert text.count("error[api-removed]:") == 2
     assert "cudnnRNNForwardTraining is missing from cuDNN 9 (" in text
     assert (
         "use cudnnRNNForward, or guard it with '#if CUDNN_MAJOR < 9' (also on lines 2, 3)" in text
