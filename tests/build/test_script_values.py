@@ -86,3 +86,12 @@ def test_make_agrees_with_each_row(project):
         for x, expected in zip("10", (row[1], row[-1]), strict=True):
             run = subprocess.run(["make", "-sn", f"X={x}"], capture_output=True, text=True)
             assert run.stdout.split()[1:-1] == expected.split()
+
+
+@pytest.mark.parametrize(("x", "expected"), [("", "default"), ("1", "${ENV:X}")])
+def test_a_variable_of_the_environment_has_its_default_only_while_unset(build, x, expected):
+    text = "Extension('e', ['a.cc'], extra_compile_args=[os.getenv('X', 'default')])"
+    (target,) = build({"setup.py": text, **FILES}).system("python").records.targets.values()
+    assert [i.text for i in target.flags if evaluate(i.condition, given({"ENV:X": x}))] == [
+        expected
+    ]

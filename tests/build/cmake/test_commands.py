@@ -130,3 +130,14 @@ def test_a_definition_may_be_withdrawn(build, text, expected):
 def test_a_list_may_hide_operators(build, text, test, expected):
     head = next(commands_in(f"if({test})".encode()))
     assert may_hide_operators(build({"CMakeLists.txt": text}).project, head) is expected
+
+
+@pytest.mark.parametrize(
+    ("place", "is_seen"), [("", False), ("DIRECTORY ..", True), ("TARGET_DIRECTORY t", True)]
+)
+def test_a_property_of_a_source_is_seen_in_the_folder_that_is_named(build, place, is_seen):
+    inner = f"set_source_files_properties(../a.cc {place} PROPERTIES COMPILE_DEFINITIONS M)"
+    text = "add_library(t a.cc)\nadd_subdirectory(s)"
+    model = build({"CMakeLists.txt": text, "s/CMakeLists.txt": inner, "a.cc": ""})
+    (way,) = model.cmake.compilations(model.project.root + "/a.cc")
+    assert [item.text for item in way.flags] == ["-DM"] * is_seen
