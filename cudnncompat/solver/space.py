@@ -82,9 +82,15 @@ class Space:
         level = self._levels.get(variable)
         if level is None:
             rank = 2 if variable.kind in ("version", "build") else variable.name in self.leading
-            level = self._levels[variable] = rank * _RANK + len(self._variables)
+            level = self._levels[variable] = (rank + 1) * _RANK + len(self._variables)
             self._variables[level] = variable
         return level
+
+    def place(self, variable: Variable, depth: int) -> None:
+        """Put a new variable below the usual ones, at a depth that no other variable has."""
+        if variable not in self._levels:
+            self._levels[variable] = _RANK - 1 - depth
+            self._variables[_RANK - 1 - depth] = variable
 
     def _make(self, level: int, cuts: tuple[int, ...], children: tuple[Formula, ...]) -> Formula:
         if len(children) == 2:

@@ -71,10 +71,9 @@ class Lowering:
         seen = ChainMap(new, done)
         for term in bottom_up(condition, seen):
             new[term] = FALSE
-        # A test depends on earlier ones, so the diagram stays small with those nearer its root.
-        tests = sorted((term.made, term, term.atom) for term in new if term.atom)
-        first = {test[:3]: made for made, _, test in reversed(tests)}
-        for _, term, test in sorted(tests, key=lambda each: -first[each[2][:3]]):
+        for made, term, test in sorted((term.made, term, term.atom) for term in new if term.atom):
+            # A test depends on earlier ones, so the diagram stays small with those nearer its root.
+            space.place(_variable(test), made)
             done[term] = self._atom(test)
         for term in new:
             operands = [done[operand] for operand in term.operands]
@@ -132,7 +131,7 @@ class Lowering:
         return library, variable._replace(part=cut.start)
 
     def _unknown(self, test: Atom) -> Formula:
-        variable = Variable("cmake", f"{test.op} {test.left} {test.right}")
+        variable = _variable(test)
         self.atoms.setdefault(variable, test)
         return self.space.at_least(variable)
 
@@ -202,6 +201,10 @@ class Lowering:
         space = self.space
         upper = space.choose(space.at_least(variable, value + 1), above, at)
         return space.choose(space.at_least(variable, value), upper, below)
+
+
+def _variable(test: Atom) -> Variable:
+    return Variable("cmake", f"{test.op} {test.left} {test.right}")
 
 
 def _compiler_id(variable: CMakeVariable) -> str:

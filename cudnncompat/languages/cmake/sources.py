@@ -68,12 +68,15 @@ def cmake_definition(model: ProjectModel, path: str, macro: str) -> str | None:
     project = model.project
     if may_be_withdrawn(project, macro):
         return None
-    values = {
-        _passed(model, unit, macro) for unit in project.graph.ancestors(path) if is_unit(unit)
-    }
-    return values.pop() if len(values) == 1 else None
+    values = set()
+    for unit in sorted(filter(is_unit, project.graph.ancestors(path))):
+        values.add(_passed(model, unit, macro))
+        if None in values or len(values) > 1:
+            return None
+    return values.pop() if values else None
 
 
+@memoized
 def _passed(model: ProjectModel, unit: str, macro: str) -> str | None:
     build, space, lowering = build_of(model.project).cmake, model.space, _proven(model)
     values = set()
