@@ -3,10 +3,12 @@
 import posixpath
 from collections.abc import Iterable
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from cudnncompat.build.conditions import (
     NEVER,
+    SYMBOL,
     Atom,
     Condition,
     and_,
@@ -108,7 +110,7 @@ class Platform:
             return Built.NO
         entered = self.enters(directory.folder if target else parent(path))
         is_asked_for = (
-            target.name not in self._on_request if target else path not in self._for_tools
+            target.name not in self._on_request if target else not self._is_for_tool(path)
         )
         return min(entered, self._status(condition, directory, is_asked_for))
 
@@ -170,6 +172,17 @@ class Platform:
             inside(one) + "CMakeLists.txt" in files for one in folders_above(parent(folder))
         )
         return min(self.enters(parent(folder)), Built.IN_DOUBT if is_nested else Built.YES)
+
+    def _is_for_tool(self, path: str) -> bool:
+        return path in self._for_tools or any(fnmatchcase(path, g) for g in self._tool_patterns)
+
+    @cached_property
+    def _tool_patterns(self) -> set[str]:
+        """The inputs of custom commands that are partly known, such as `${top}/kernels/*.cu`."""
+        calls = self.system.calls("add_custom_command", "add_custom_target")
+        texts = (item.text for call in calls for item in call.arguments if not is_known(item.text))
+        patterns = (SYMBOL.sub("*", text) for text in texts if is_unit(text))
+        return {pattern for pattern in patterns if "/" in pattern.strip("*/")}
 
     @cached_property
     def _for_tools(self) -> set[str]:
