@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from cudnncompat.checks.dead._policy import policy_model
+from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.rule import Context, File, Problem, Rule
 from cudnncompat.errors import SourceError
 from cudnncompat.languages.language import CPP, language_of

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from cudnncompat.analysis.dead.verdicts import Decider, Verdict
-from cudnncompat.checks.dead._policy import model_of
+from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.rule import File, Place
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.packs.version_set import spell

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from cudnncompat.checks import _python_files
-from cudnncompat.checks.dead import _cpp
+from cudnncompat.checks import _cpp_files, _python_files
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.languages.language import CPP, CYTHON, PYTHON, Language
 from cudnncompat.project.project import Project
@@ -26,4 +25,8 @@ class FrontEnd(Protocol):
         """What the fixes since `before` have left unused."""
 
 
-FRONT_ENDS: dict[Language, FrontEnd] = {CPP: _cpp, PYTHON: _python_files, CYTHON: _python_files}
+FRONT_ENDS: dict[Language, FrontEnd] = {
+    CPP: _cpp_files,
+    PYTHON: _python_files,
+    CYTHON: _python_files,
+}

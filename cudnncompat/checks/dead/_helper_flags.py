@@ -10,9 +10,9 @@ from itertools import islice
 from cudnncompat.analysis.dead.expressions import AND, GROUP, NOT, OR, Decision, Test
 from cudnncompat.analysis.dead.getters import GetterModel
 from cudnncompat.analysis.guards.stops import guard_arms
-from cudnncompat.checks.dead import _cpp
+from cudnncompat.checks import _cpp_files
+from cudnncompat.checks._policy import model_of, policy_model
 from cudnncompat.checks.dead._helper_unused import SYSTEM_SWITCHES
-from cudnncompat.checks.dead._policy import model_of, policy_model
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
@@ -154,7 +154,7 @@ def _in_code(file: File, flags: frozenset[str]) -> Iterator[Problem]:
             return self.getter_model.settled(0, 0, value)._replace(boolean=False)
 
     seen = [Candidate(at) for name in sorted(names) for at in find_word(tree.code, name)]
-    for outcome in _cpp.outcomes_at(file, Flags(file_model, ()), seen):
+    for outcome in _cpp_files.outcomes_at(file, Flags(file_model, ()), seen):
         if outcome.splices:
             start, end = outcome.decided[0][:2]
             message = (

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator
 from cudnncompat.analysis.dead.verdicts import Decider
 from cudnncompat.analysis.guards.stops import guard_arms
 from cudnncompat.build.published import why_published
+from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.dead._helper_unused import is_pasted, unused
 from cudnncompat.checks.dead._messages import Wording
-from cudnncompat.checks.dead._policy import policy_model
 from cudnncompat.checks.rule import File, Problem
 from cudnncompat.cpp.source_text import directive_at
 from cudnncompat.edit import Patch

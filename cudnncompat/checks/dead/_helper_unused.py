@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from cudnncompat.build.published import why_published
-from cudnncompat.checks.dead._policy import model_of
+from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.cpp import syntax
 from cudnncompat.cpp.macro_effects import may_paste, pasted_pieces

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cudnncompat.checks.dead import _policy
+from cudnncompat.checks import _policy
+from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.dead._directives import BRANCH, decided
 from cudnncompat.checks.dead._messages import Wording
-from cudnncompat.checks.dead._policy import model_of
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 

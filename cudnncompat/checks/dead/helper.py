@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.dead import runtime_check
 from cudnncompat.checks.dead._front_ends import FRONT_ENDS
-from cudnncompat.checks.dead._policy import policy_model
 from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
 from cudnncompat.languages.language import CPP, language_of
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from cudnncompat.analysis.dead.held_back import MissingFact, missing_facts
 from cudnncompat.analysis.dead.operands import PresenceTest
 from cudnncompat.analysis.dead.verdicts import Verdict
-from cudnncompat.checks.dead import _policy
+from cudnncompat.checks import _policy
+from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.dead._directives import PRESENCE, decided, leave_alone
 from cudnncompat.checks.dead._messages import Wording
-from cudnncompat.checks.dead._policy import model_of
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.edit import Patch
 from cudnncompat.finding import HeldBack

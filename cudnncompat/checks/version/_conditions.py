@@ -8,7 +8,7 @@ from cudnncompat.analysis.mistakes.conditions import Condition, conditions, gett
 from cudnncompat.analysis.mistakes.scales import wrong_scale
 from cudnncompat.analysis.mistakes.suspects import file_model_in, with_all_packs
 from cudnncompat.checks import _kernels
-from cudnncompat.checks.dead._policy import policy_model
+from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem, Rule
 from cudnncompat.errors import LimitError
 from cudnncompat.languages.language import CPP, CYTHON, PYTHON, language_of

@@ -12,10 +12,10 @@ from cudnncompat.analysis.guards.floors import (
 )
 from cudnncompat.analysis.mistakes.conditions import mentions, parsed
 from cudnncompat.analysis.mistakes.minors import leaves
-from cudnncompat.checks import _cmake_files, _cpp_guards
-from cudnncompat.checks.dead._policy import model_of
+from cudnncompat.checks import _cmake_files
+from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.rule import Context, Example, File, Problem, Rule
-from cudnncompat.checks.version import _conditions, _messages, _python_guards
+from cudnncompat.checks.version import _conditions, _cpp_guards, _messages, _python_guards
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.errors import LimitError, SourceError
 from cudnncompat.languages.language import CMAKE, CPP, CYTHON, PYTHON

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from cudnncompat.checks.dead._policy import policy_model
+from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.cpp.index import NameUse
 from cudnncompat.cpp.resolver import Visible

@@ -2,7 +2,7 @@
 
 import os
 import re
-import subprocess
+import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,8 @@ from clang.cindex import (
 )
 
 from cudnncompat.commands.api_table.recipe import Recipe
+from cudnncompat.compilers.steps import own_folders
+from cudnncompat.errors import UsageError
 
 _KEEP_GOING = 0x200
 _RECORDS = ("STRUCT_DECL", "CLASS_DECL", "UNION_DECL")
@@ -141,9 +143,9 @@ def _with_architectures(
 @cache
 def _system_folders() -> list[str]:
     """Clang's own headers, then the C and C++ libraries of the g++ on the path."""
-    command = ["g++", "-E", "-v", "-x", "c++", "-"]
-    text = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
-    folders = [line.strip() for line in re.findall(r"(?m)^ /\S+$", text) if "/gcc/" not in line]
+    if not (compiler := shutil.which("g++")):
+        raise UsageError("api-table needs g++ on the path, for the standard library's headers")
+    folders = [folder for folder in own_folders(compiler) if "/gcc/" not in folder]
     resource = Path(clang.__file__).parent / "native/resource/include"
     return [*(f for f in folders if "c++" in f), str(resource), *folders]
 

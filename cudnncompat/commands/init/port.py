@@ -38,8 +38,8 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
                 patterns = tuple((text, "") for text in ("*.*", *(f"!{one}" for one in spared)))
                 yield Entry(key, patterns, f"CMake builds the others only with {pack.title}", doubt)
                 return
-        if listed := _folders_of(tree, aware):
-            yield Entry(key, listed, f"only these know of {title}", "others may be translated")
+        if folders := _folders_of(tree, aware):
+            yield Entry(key, folders, f"only these know of {title}", "others may be translated")
         return
     separate = [path for path in aware if _is_back_end(tree, port, path)]
     shared = [path for path in aware if path not in separate]

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 
-from cudnncompat.checks.dead import _cpp
+from cudnncompat.checks import _cpp_files
 from cudnncompat.checks.rule import File, Problem
 from cudnncompat.checks.version._conditions import releases_text
 from cudnncompat.checks.version._messages import raised
 from cudnncompat.edit import Patch
 from cudnncompat.packs.version_set import spell
 
-files = _cpp.files
+files = _cpp_files.files
 
 
 def problems(file: File) -> Iterator[Problem]:
-    if not (seen := _cpp.candidates_in(file)):
+    if not (seen := _cpp_files.candidates_in(file)):
         return
     from cudnncompat.languages.cpp import floors
 
-    for guard in floors.stale(file.shared(_cpp.comparisons_of), file.shared(_cpp.text_of), seen):
+    for guard in floors.stale(
+        file.shared(_cpp_files.comparisons_of), file.shared(_cpp_files.text_of), seen
+    ):
         library, splices = guard.library, guard.splices
         floor = library.support.versions.floor
         title, advice = "remove the guard", "no supported version needs it"

@@ -1,10 +1,10 @@
-"""The C++ front end of `dead-runtime-check` and `dead-helper`."""
+"""Version tests in C++ code, for `dead-runtime-check`, `dead-helper` and `version-floor-stale`."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cudnncompat.checks.dead._policy import model_of, policy_model
+from cudnncompat.checks._policy import model_of, policy_model
 from cudnncompat.checks.rule import Context, File, Problem
 from cudnncompat.edit import Patch
 from cudnncompat.packs.getters import STRING, Getter, getters
