@@ -72,7 +72,8 @@ class Platform:
     def compiles(self, path: str) -> Built | None:
         """Say whether a source is compiled. None if the build files are not seen to name it."""
         found = self.system.compilations(path) if self.system.records.is_complete else []
-        return max(map(self.status, found), default=None)
+        is_built = Built.YES in map(self.status, found)
+        return Built.YES if is_built else max(map(self.status, found), default=None)
 
     @memoized
     def flags(self, path: str) -> list[str] | None:
