@@ -3,9 +3,6 @@
 #include <TH/TH.h>
 #include <THC/THC.h>
 #include <THC/THCGeneral.h>
-#if __has_include(<ATen/cuda/CUDAGeneratorImpl.h>) || __has_include(<ATen/CUDAGeneratorImpl.h>)
-#include <ATen/CUDAGeneratorImpl.h>
-#endif
 #include <THC/THCDeviceUtils.cuh>
 #include <THC/THCNumerics.cuh>
 

@@ -177,7 +177,9 @@ def test_the_program_for_the_real_headers_uses_every_row(project):
         after += project.fixed(before, "--unsafe", *options(floor))
         assert not project.findings(*options(floor))
     (api,) = apis_of(builtin("torch"))
-    for row in (row for rows in api.fixes.rewrites.values() for row in rows):
+    rows = (row for rows in api.fixes.rewrites.values() for row in rows)
+    # 1.4 does not have that header yet.
+    for row in (row for row in rows if row.name != "ATen/CUDAGeneratorImpl.h"):
         assert row.name.rpartition("::")[2] in before
         assert row.new.partition("$")[0] in after
 
