@@ -9,7 +9,7 @@ from cudnncompat.errors import UsageError
 from cudnncompat.finding import Edit, FileError, Finding, Fix, HeldBack, Related
 from cudnncompat.project.options import Options
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Edit",
     "FileError",

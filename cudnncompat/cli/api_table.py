@@ -33,7 +33,8 @@ def command(
         raise UsageError("api-table needs libclang; run: pip install '.[clang]'") from None
     cwd = absolute(os.curdir)
     pack = Configurations(options, cwd).nearest(cwd).packs.get(library)
-    found = [headers_of(pack, release, options.include_dirs) for release in releases]
+    folders = list(map(os.fspath, options.include_dirs))
+    found = [headers_of(pack, release, folders) for release in releases]
     differs = False
     for line in extend(pack, found, only, check):
         console.emit(inert(printable(line.text) + "\n"))

@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: OWNER/cudnncompat@v0.2.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
+      - uses: OWNER/cudnncompat@v0.3.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
         with:
           command: check
           args: --format sarif

@@ -21,7 +21,7 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }} # The merge commit has other line numbers.
           fetch-depth: 0 # The merge base must be there.
           persist-credentials: false
-      - uses: OWNER/cudnncompat@v0.2.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
+      - uses: OWNER/cudnncompat@v0.3.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
         with:
           command: check
           compile: true

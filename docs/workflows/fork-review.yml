@@ -25,6 +25,6 @@ jobs:
           path: ${{ runner.temp }}/artifact
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
-      - uses: OWNER/cudnncompat@v0.2.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
+      - uses: OWNER/cudnncompat@v0.3.0 # zizmor: ignore[unpinned-uses] Or pin the tag's commit.
         with:
           args: --findings "${{ runner.temp }}/artifact/findings.json"

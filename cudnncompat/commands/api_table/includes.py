@@ -107,7 +107,7 @@ class IncludeHistory:
                 suppliers = draft.suppliers(name)
                 # A header that was chosen before, perhaps by hand, stays while it is right.
                 choices = self._chosen.get(name, EMPTY), *self._ranked.get(name, ())
-                always = (h for h in choices if suppliers.get(h) == releases)
+                always = (h for h in choices if suppliers.get(h) == frozenset(releases))
                 row = row._replace(replacement=next(always, EMPTY))
             groups[row].append(name)
         rows = (row._replace(name=" ".join(names)) for row, names in groups.items())
