@@ -14,21 +14,13 @@ import sys
 
 
 async def with_rattler(folder: str, packages: list[str]) -> None:
-    from rattler import (
-        GenericVirtualPackage,
-        PackageName,
-        Platform,
-        Version,
-        VirtualPackage,
-        install,
-        solve,
-    )
+    from rattler import VirtualPackage, install, solve
 
-    platform = Platform(os.environ.get("CONDA_SUBDIR") or str(Platform.current()))
-    windows = GenericVirtualPackage(PackageName("__win"), Version("10"), "0")
-    virtual = VirtualPackage.detect() if platform == Platform.current() else [windows]
-    records = await solve(["conda-forge"], packages, [platform, "noarch"], virtual_packages=virtual)
-    await install(records, folder, platform=platform, show_progress=False)
+    if other := os.environ.get("CONDA_SUBDIR"):
+        records = await solve(["conda-forge"], packages, platforms=[other, "noarch"])
+    else:
+        records = await solve(["conda-forge"], packages, virtual_packages=VirtualPackage.detect())
+    await install(records, folder, show_progress=False)
     # py-rattler's threads can crash Python while it shuts down.
     os._exit(0)
 
