@@ -10,7 +10,7 @@ from cudnncompat.build.conditions import SYMBOL
 from cudnncompat.build.defaults import defaults
 from cudnncompat.build.model import build_of
 from cudnncompat.build.records import Call, Records
-from cudnncompat.build.signs import build_scripts
+from cudnncompat.build.signs import build_scripts, code_of
 from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
 from cudnncompat.project.paths import (
@@ -82,7 +82,8 @@ def _packaged(project: Project) -> set[str]:
     patterns, build = set[str](), build_of(project)
     for path in (*filter(is_make, project.build_files), *filter(is_python, build_scripts(project))):
         marks = _INSTALL_MARKS if is_make(path) else defaults()["python"]["shipping"]
-        if any(os.fsencode(mark) in project.data(path).lower() for mark in marks):
+        code = code_of(project, path).lower()
+        if any(os.fsdecode(mark) in code for mark in marks):
             shipped = build.read_alone(path).records.shipped
             patterns.update(SYMBOL.sub("*", text).replace("[", "[[]") for text in shipped)
     return patterns

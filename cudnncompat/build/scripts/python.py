@@ -59,8 +59,8 @@ def _scripts(project: Project) -> Iterator[str]:
 def _kind(data: bytes) -> str:
     """Say whether a file names a source, and whether it also has a sign of a builder."""
     names_one = b".c" in data and any(ending in data for ending in _ENDINGS)
-    has_sign = any(sign.encode() in data for sign in defaults()["python"]["signs"])
-    return "builds" if has_sign and (names_one or b"setup(" in data) else "names" * names_one
+    signs = defaults()["python"]["signs"] if names_one or b"setup(" in data else ()
+    return "builds" if any(sign.encode() in data for sign in signs) else "names" * names_one
 
 
 class _Script(Evaluator):
