@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from cudnncompat.memo import memoized
-from cudnncompat.project.cache import SLOW, Entry, digest_of, stamp_of
+from cudnncompat.project.cache import ALWAYS_SAVED, Entry, digest_of, stamp_of
 from cudnncompat.project.paths import BINARY_EXTENSIONS, PROSE_EXTENSIONS, extension, is_cpp
 from cudnncompat.project.project import Project
 
@@ -17,10 +17,10 @@ def remembered(project: Project, question: str, path: str, answer: Callable[[], 
     """
     if not (digest := _inputs(project)):
         return answer()
-    entry = project.cache.entries(SLOW + question).get(path)
+    entry = project.cache.entries(ALWAYS_SAVED + question).get(path)
     if not entry or entry.digest != digest:
         entry = Entry("", digest, answer())
-        project.cache.add(SLOW + question, path, entry)
+        project.cache.add(ALWAYS_SAVED + question, path, entry)
     return entry.value
 
 

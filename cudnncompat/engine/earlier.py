@@ -12,10 +12,10 @@ from cudnncompat.checks.rule import Context
 from cudnncompat.engine.diff import Rewrite
 from cudnncompat.engine.targets import Batch
 from cudnncompat.errors import SourceError
-from cudnncompat.project.cache import Entry, digest_of
+from cudnncompat.project.cache import ALWAYS_SAVED, Entry, digest_of
 from cudnncompat.project.project import Project
 
-_KIND = "text before a fix"
+_KIND = ALWAYS_SAVED + "text before a fix"
 
 
 def remember(batches: Iterable[Batch], written: Mapping[str, Rewrite]) -> None:
@@ -27,7 +27,7 @@ def remember(batches: Iterable[Batch], written: Mapping[str, Rewrite]) -> None:
             is_sequel = known and known[:2] == (versions, digest_of(old))
             text = known.value if known and is_sequel else old.decode("latin-1")
             cache.add(_KIND, path, Entry(versions, digest_of(written[path].raw), text))
-        cache.save(least=1)
+        cache.save()
 
 
 def resumed(batches: Iterable[Batch]) -> dict[Project, Project]:

@@ -20,7 +20,7 @@ MAX_BYTES = 256 * 2**20
 # Fewer new entries than this are quicker to work out again than to save.
 WORTH_SAVING = 20
 # Starts the name of a kind of which even one entry is worth saving.
-SLOW = "slow "
+ALWAYS_SAVED = "always "
 # File systems round times, some to two seconds, so a newer file may change again unnoticed.
 _SETTLED_NS = 2 * 10**9
 _OWN_FILE = r"[0-9a-f]{32}\.cache(\.\d+)?"
@@ -103,11 +103,13 @@ class Cache:
                     return {path: Entry(*entry) for path, entry in json.loads(text).items()}
         return {}
 
-    def save(self, least: int = WORTH_SAVING) -> None:
-        """Write each kind that has at `least` so many new entries."""
+    def save(self) -> None:
+        """Write each kind whose new entries are worth it."""
         kinds = [kind for kind, _, _ in self.added]
         self.added = []
-        worth = [k for k in set(kinds) if k.startswith(SLOW) or kinds.count(k) >= least]
+        worth = [
+            k for k in set(kinds) if k.startswith(ALWAYS_SAVED) or kinds.count(k) >= WORTH_SAVING
+        ]
         if self.folder and worth:
             with suppress(OSError):
                 os.makedirs(self.folder, mode=0o700, exist_ok=True)

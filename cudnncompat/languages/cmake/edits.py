@@ -68,7 +68,8 @@ def unlabel(text: Text, block: Block) -> list[Splice]:
 
 def _emptied(text: Text, block: Block) -> Block | None:
     """The `if` around a block, if it holds nothing else and its test has no effect."""
-    for outer in walk(parse(text.data)):
+    is_last = re.compile(rb"(?i)\s*endif").match(text.data, block.closer.end)
+    for outer in walk(parse(text.data)) if is_last else ():
         if isinstance(outer, Block) and outer.name == "if" and len(outer.branches) == 1:
             (head, _), first = outer.branches[0], _frame(block)[0]
             if head.end <= first.start < outer.closer.start and "MATCHES" not in head.words:
