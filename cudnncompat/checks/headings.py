@@ -17,8 +17,8 @@ UNREAD = object()
 def stated(module: str, field: str, default: object) -> object:
     """Return a field of the rule in a module such as "dead.branch", or else `UNREAD`.
 
-    It is read if it is a literal, a tuple of languages, or a name in one of the group's helper
-    modules, such as `_policy.files`.
+    It is read if it is a literal, a tuple of languages, or a name in a helper module of the group
+    or of all rules, such as `_policy.files`.
     """
     if (fields := _fields(module)) is None:
         return UNREAD
@@ -26,9 +26,9 @@ def stated(module: str, field: str, default: object) -> object:
         case None:
             return default
         case ast.Attribute(ast.Name(helper), name) if helper.startswith("_"):
-            helper = f"{module.partition('.')[0]}.{helper}"
-            if os.path.exists(_path(helper)):
-                return getattr(import_module(f"{__package__}.{helper}"), name)
+            for found_at in (f"{module.partition('.')[0]}.{helper}", helper):
+                if os.path.exists(_path(found_at)):
+                    return getattr(import_module(f"{__package__}.{found_at}"), name)
         case ast.Tuple(items) if field == "languages":
             found = tuple(getattr(language, getattr(item, "id", ""), UNREAD) for item in items)
             return UNREAD if UNREAD in found else found
