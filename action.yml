@@ -147,7 +147,7 @@ runs:
         for word in "${words[@]}"; do
           case "$word $COMMAND ${GITHUB_EVENT_NAME:-}" in
             --compile*" review "* | --compile*" pull_request_target" | --compile*" workflow_run")
-              echo "::error::Compile with 'command: check', on an event and in a job that have no write token. See docs/toolchains.md."
+              echo "::error::Compile with 'command: check', on an event and in a job that have no write token. See docs/reference/toolchains.md."
               exit 2 ;;
           esac
         done

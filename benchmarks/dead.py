@@ -1,4 +1,4 @@
-"""`check --select dead` beside unifdef. Linux only; docs/evidence.md has the method.
+"""`check --select dead` beside unifdef. Linux only; docs/reference/evidence.md has the method.
 
 python benchmarks/dead.py TREE
 """

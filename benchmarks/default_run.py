@@ -2,7 +2,7 @@
 
 python benchmarks/default_run.py TREE [--edited FILE...] [--fix] [--rounds N] -- OPTION...
 
-docs/evidence.md has the method. The tree is copied, and so never changed.
+docs/reference/evidence.md has the method. The tree is copied, and so never changed.
 """
 
 import argparse

@@ -12,7 +12,7 @@ from cudnncompat.project import config, library_keys
 from scripts import generate_docs
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text(name):
@@ -21,12 +21,14 @@ def text(name):
 
 @pytest.mark.parametrize("name", generate_docs.PAGES)
 def test_generated_pages_are_current(name):
-    assert text(f"docs/{name}") == generate_docs.PAGES[name](), "run scripts/generate_docs.py"
+    assert text(f"docs/reference/{name}") == generate_docs.PAGES[name](), (
+        "run scripts/generate_docs.py"
+    )
 
 
 @pytest.mark.parametrize("key", [*config.KEYS, *library_keys.LIBRARY_KEYS])
 def test_every_key_is_documented(key):
-    assert f"`{key}`" in text("docs/configuration.md")
+    assert f"`{key}`" in text("docs/reference/configuration.md")
 
 
 def test_the_example_on_the_front_page(project):
@@ -42,7 +44,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_front_page_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text("README.md")] == []
+    links = [f"({page.relative_to(ROOT).as_posix()})" for page in PAGES[1:]]
+    assert [link for link in links if link not in text("README.md")] == []
 
 
 def test_the_rule_and_the_pack_in_the_guide_for_contributors(project, tmp_path):

@@ -1,4 +1,4 @@
-# Publishes a tag such as v1.2.3. docs/releasing.md has the steps.
+# Publishes a tag such as v1.2.3. docs/maintainers/releasing.md has the steps.
 name: publish
 on:
   push:

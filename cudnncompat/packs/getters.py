@@ -1,6 +1,6 @@
 """Getters: the functions and variables that tell a running program a library's version.
 
-`docs/runtime-checks.md` has the format.
+`docs/reference/runtime-checks.md` has the format.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""The records that hold what is known about one library. `docs/packs.md` describes its file."""
+"""The records that hold what is known about one library.
+
+`docs/reference/packs.md` describes its file.
+"""
 
 import re
 from collections.abc import Mapping

@@ -74,6 +74,6 @@ def test_a_negated_name_is_no_flag(name, is_one):
 def test_every_key_of_a_pack_is_documented():
     records = (Family, Port, Follows, Install, Switches, Mentions, BuildSigns, CMakeVariable)
     fields = {field.replace("_", "-") for record in records for field in record._fields}
-    page = (ROOT / "docs/packs.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/packs.md").read_text(encoding="utf-8")
     named = set(re.findall(r"`\[*([a-z-]+)\]*`", page))
     assert {*PACK_KEYS, *fields, *builtin_names()} - named == {"owner"}

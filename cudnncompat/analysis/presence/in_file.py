@@ -1,6 +1,6 @@
 """`Presence`: what a file itself shows about its version macros being the library's own.
 
-`docs/promise.md` lists each kind of evidence.
+`docs/reference/promise.md` lists each kind of evidence.
 """
 
 from collections.abc import Iterator

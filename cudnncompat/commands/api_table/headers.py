@@ -46,7 +46,7 @@ _KINDS = {
 
 
 class Declaration(NamedTuple):
-    """One form of a name. The cells are those of docs/api-tables.md."""
+    """One form of a name. The cells are those of docs/reference/api-tables.md."""
 
     name: str
     kind: str

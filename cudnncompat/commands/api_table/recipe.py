@@ -1,4 +1,7 @@
-"""`Recipe`: which of a library's headers and names go into a table. See `docs/api-tables.md`."""
+"""`Recipe`: which of a library's headers and names go into a table.
+
+See `docs/reference/api-tables.md`.
+"""
 
 import re
 from collections.abc import Mapping

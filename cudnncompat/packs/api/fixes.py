@@ -1,4 +1,4 @@
-"""What to write in place of an API that a release removed. See `docs/api-tables.md`."""
+"""What to write in place of an API that a release removed. See `docs/reference/api-tables.md`."""
 
 import re
 from typing import NamedTuple

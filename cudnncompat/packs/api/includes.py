@@ -1,4 +1,7 @@
-"""`IncludeTable`: which headers bring in which names, in each release. See `docs/api-tables.md`."""
+"""`IncludeTable`: which headers bring in which names, in each release.
+
+See `docs/reference/api-tables.md`.
+"""
 
 from functools import cached_property
 

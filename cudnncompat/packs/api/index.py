@@ -27,7 +27,10 @@ _KEYS = (
 
 
 class Api:
-    """One library's API. `docs/api-tables.md` explains the keys that its attributes come from."""
+    """One library's API.
+
+    `docs/reference/api-tables.md` explains the keys that its attributes come from.
+    """
 
     def __init__(self, pack: Pack, index: Table, entry: Table) -> None:
         entry.allow(_KEYS)

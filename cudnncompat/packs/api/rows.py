@@ -1,4 +1,4 @@
-"""The rows of an API table, and how their cells are written. See `docs/api-tables.md`."""
+"""The rows of an API table, and how their cells are written. See `docs/reference/api-tables.md`."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""`ApiTable`: which releases of a library have which names. See `docs/api-tables.md`."""
+"""`ApiTable`: which releases of a library have which names. See `docs/reference/api-tables.md`."""
 
 import os
 from collections.abc import Sequence
