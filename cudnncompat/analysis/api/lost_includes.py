@@ -73,22 +73,25 @@ class Suppliers:
     @memoized
     def _outside(self, unit: str) -> frozenset[str] | None:
         """Return the table's headers that a unit includes; None if any other may supply a name."""
-        graph, api = self._project.graph, self._api
-        spellings = set[str]().union(*map(self._unresolved, graph.closure(unit)))
-        headers = {spelling[1:] for spelling in spellings if not matches(spelling[1:], api.plain)}
-        # The table is read only if it may matter.
-        if not any(matches(header, api.includes_of) for header in headers):
-            return None
-        return frozenset(headers) if headers <= api.includes.entries.keys() else None
+        api, headers, matters = self._api, set[str](), False
+        for own in map(self._unresolved, self._project.graph.walk([unit])):
+            if new := own - headers:
+                headers |= new
+                # The table is read only if it may matter.
+                matters = matters or any(matches(header, api.includes_of) for header in new)
+                if matters and not headers <= api.includes.entries.keys():
+                    return None
+        return frozenset(headers) if matters else None
 
     @memoized
     def _unresolved(self, path: str) -> set[str]:
+        """Return the outside headers that a file includes itself, less the plain ones."""
         graph = self._project.graph
         return {
-            spelling
+            spelling[1:]
             for spelling in graph.spellings[path]
             if not (spelling.islower() and spelling[1:] and is_standard(f"<{spelling[1:]}"))
-            if not graph.resolve(path, spelling)
+            if not graph.resolve(path, spelling) and not matches(spelling[1:], self._api.plain)
         }
 
     def _is_standard(self, unit: str, name: str) -> bool:

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from cudnncompat.solver.library import Library
     from cudnncompat.solver.space import Formula
 
-_ASKS = re.compile(rb"arch|gencode|_standard|std[=: ]|nvcc|cuda_flags")
+_ASKS = re.compile(
+    rb"arch(?<!search)(?!iv)|gencode|_standard|[-/]std[=: ]|std\W{1,4}(?:c|gnu)\+\+|nvcc|cuda_flags"
+)
 
 
 class _Refusal(NamedTuple):
