@@ -43,7 +43,7 @@ ANSWERS = {
         "@{ LABEL; }@": True,
         "@{ SWITCH; }@": False,
     },
-    lambda loc: statements.needs_its_braces(loc, lambda call: call.text == "foreign"): {
+    lambda loc: statements.needs_its_braces(loc, lambda call: call.text == "foreign", ()): {
         "@{ a(k); k = 1; o.m(); if (k) { int n; } return; }@": False,
         "@{ WHOLE(k); }@": False,
         "@{ out << k << 1; }@": False,
