@@ -143,7 +143,9 @@ def test_a_fix_does_not_shift_what_clang_found(project):
     text = CLAMP.replace(
         "auto f", "#include <cmath>\nbool g(int n) { return std::isnan(n); }\nauto f"
     )
-    result = project.write({"a.cc": text}).run("fix", "--unsafe", "--clang", "--select", "windows")
+    result = project.write({"a.cc": text}).run(
+        "fix", "--unsafe", "--clang", "--select", "windows", "--format", "concise"
+    )
     assert "isnan(static_cast<double>(n))" in project.read("a.cc")
     assert "a.cc:5:32: windows-ambiguous-call" in result.stdout
 

@@ -59,7 +59,13 @@ class History:
         for known, declarations in self._facts(release):
             stated = {declaration for declaration in known if version in known[declaration]}
             differing |= stated ^ {d for d in declarations if self.complete or d.name in listed}
-        return sorted(differing)
+        # A row from a list of names says only that the name exists, whatever its form.
+        described = {d.name for d in self._releases if d.sm or d.signature or d.traits}
+        declared = {declaration.name for declaration in release.declarations}
+        agreed = {name for name in declared - described if version in listed.get(name, ())}
+        deprecated = {d for d in self._deprecated if version in self._deprecated[d]}
+        agreed -= {d.name for d in deprecated ^ release.deprecated}
+        return sorted(declaration for declaration in differing if declaration.name not in agreed)
 
     def _facts(self, release: Release) -> list[tuple[Releases, frozenset[Declaration]]]:
         return [(self._releases, release.declarations), (self._deprecated, release.deprecated)]
