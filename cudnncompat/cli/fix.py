@@ -10,10 +10,12 @@ from cudnncompat import output
 from cudnncompat.cli import console
 from cudnncompat.cli.options import OptionsCommand, with_verbosity
 from cudnncompat.engine.fix import run_fix
+from cudnncompat.engine.judge import WITHDRAWN
 from cudnncompat.engine.known.target_branch import TargetBranch
 from cudnncompat.engine.result import Result
 from cudnncompat.engine.targets import Targets
 from cudnncompat.errors import UsageError
+from cudnncompat.finding import Finding
 from cudnncompat.output.terminal import counted, printable
 from cudnncompat.project.cache import digest_of
 from cudnncompat.project.options import Options
@@ -89,10 +91,8 @@ def command(
     if diff:
         _show(result.diff)
     else:
-        if form:
-            console.emit(
-                output.render(form, result.findings, console.wants_colour(), result.errors)
-            )
+        shown = result.findings if form else list(filter(_is_unseen_by_check, result.findings))
+        console.emit(output.render(form or "text", shown, console.wants_colour(), result.errors))
         _say_changed(result.changed, verbose)
     done = f"{counted(result.fixed, 'finding')} in {counted(len(result.changed), 'file')}"
     summary = [f"{'Would fix' if diff else 'Fixed'} {done}"]
@@ -106,6 +106,12 @@ def command(
     if not (diff or quiet) and (step := _next_step(result, unsafe, is_listed=bool(form))):
         console.say(f"Next: {step}.")
     sys.exit(2 if result.errors else 1 if result.changed and exit_non_zero_on_fix else 0)
+
+
+def _is_unseen_by_check(finding: Finding) -> bool:
+    """Whether only this run can tell: what its edits left behind, or why it withdrew a fix."""
+    is_withdrawn = any(place.message.startswith(WITHDRAWN) for place in finding.related)
+    return is_withdrawn or finding.rule == "dead-helper"
 
 
 def _say_changed(paths: Sequence[str], verbose: bool) -> None:
@@ -125,7 +131,7 @@ def _next_step(result: Result, unsafe: bool, is_listed: bool) -> str:
         steps.append("`cudnncompat verify` has a preprocessor confirm these edits")
     if console.fix_counts(result)[1]:
         steps.append("`cudnncompat fix --unsafe` makes the edits that need a review")
-    elif result.findings and not is_listed:
+    elif not is_listed and not all(map(_is_unseen_by_check, result.findings)):
         steps.append("`cudnncompat check` lists what is left")
     return "; then ".join(steps)
 

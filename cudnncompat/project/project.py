@@ -83,13 +83,15 @@ class Project:
         fresh = {"_recent": OrderedDict(), "_room": _RECENT_BYTES, "_sources": {}, "_trees": {}}
         return {**self.__dict__, **fresh, "_words": {}, "progress": None}
 
-    def edited(self, changes: Mapping[str, bytes]) -> "Project":
+    def edited(self, changes: Mapping[str, bytes], listing: Listing | None = None) -> "Project":
+        """Return the project with other contents, and with another `listing` if files differ."""
+
         def unchanged(known: dict[str, T]) -> dict[str, T]:
             return {path: value for path, value in known.items() if path not in changes}
 
         other = Project(
             self.root,
-            self.listing,
+            listing or self.listing,
             self.include_dirs,
             self.commands,
             {**self.overlay, **changes},
@@ -101,6 +103,8 @@ class Project:
         other._results = {reader: unchanged(known) for reader, known in self._results.items()}
         other._sources, other._trees = unchanged(self._sources), unchanged(self._trees)
         other._tested = unchanged(self._tested)
+        if listing:
+            return other
         listed = vars(self).keys() & {"cpp_files", "build_files", "templates"}
         vars(other).update({name: vars(self)[name] for name in listed})
         if "_indexed" in vars(self):

@@ -87,7 +87,7 @@ def test_what_blocks_cuda_and_how_much_has_a_fix(project):
     whole = report(project.write({"a.cu": text, "CMakeLists.txt": build}), "--cuda", "12")
     (library,) = whole["libraries"]
     blockers = {(b["major"], b["rule"], len(b["uses"]), b["fixable"]) for b in library["blockers"]}
-    assert blockers == {(13, "api-removed", 1, 1), (13, "api-architecture", 1, 0)}
+    assert blockers == {(13, "api-removed", 1, 1), (13, "api-architecture", 1, 1)}
 
 
 def test_the_map_follows_a_call_to_its_flag_and_switches(project):

@@ -118,9 +118,10 @@ class BaseRevision:
             if raw is not None and not path.startswith(submodules)
         )
         # A new header is empty as well as unlisted, since an include can find it on the disk.
-        project = now.edited({path: raw or b"" for path, raw in self.contents.items()})
-        project.listing = listing_of(paths, listing.submodules, listing.unreadable, listing.links)
-        project.files = project.listing.files
+        project = now.edited(
+            {path: raw or b"" for path, raw in self.contents.items()},
+            listing_of(paths, listing.submodules, listing.unreadable, listing.links),
+        )
         project.include_dirs = settings.include_dirs
         project.original = project
         rules = [name for name in rules_of(settings) if name not in registry.compiling()]

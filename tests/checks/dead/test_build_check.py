@@ -137,7 +137,7 @@ def test_a_flag_that_another_build_may_lack_is_reported(project):
     text = f"{FIND}if(NOT {OLD})\nadd_definitions(-DONE)\nendif()\nadd_library(t a.cc)\n"
     project.write({"CMakeLists.txt": text, "a.cc": "#ifdef ONE\n#endif\n", "Makefile": "t: a.o\n"})
     result = project.run("fix", "--unsafe", "--cuda=12", "--select=dead")
-    assert "dead-helper: CMake now always defines ONE" in result.output
+    assert "[dead-helper]: CMake now always defines ONE" in result.output
 
 
 def test_a_subdirectory_that_can_stand_alone_may_lack_its_parents_flag(project):

@@ -5,7 +5,7 @@ import pytest
 CONFIG = '[cudnn]\nversions = "8"\nrequired = true\n'
 OLD = "#if CUDNN_MAJOR < 7\nint old;\n#endif\n"
 NEW = "#if CUDNN_MAJOR >= 6\n#if CUDNN_MAJOR < 5\nint older;\n#endif\nint fresh;\n#endif\n"
-BREAK = "#include <cudnn.h>\nint gone = CUDNN_CONVOLUTION_FWD_NO_WORKSPACE;\n"
+BREAK = "#include <cudnn.h>\nauto gone = cudnnSetRNNDescriptor_v6;\n"
 
 
 def test_only_the_findings_of_the_change_are_fixed(project):
