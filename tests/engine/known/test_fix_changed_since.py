@@ -26,9 +26,9 @@ def test_exit_non_zero_on_fix(project, options, text, status):
 
 
 def test_fix_names_its_files_and_the_next_command_and_counts_the_rest(project):
-    result = project.write({"cudnncompat.toml": CONFIG, "a.cu": OLD, "b.cu": BREAK}).run("fix")
+    result = project.write({"cudnncompat.toml": CONFIG, "a.cu": NEW, "b.cu": BREAK}).run("fix")
     assert result.stdout == ""
     *lines, summary, step = result.stderr.splitlines()
     assert "changed: a.cu" in lines
-    assert summary == "Fixed 1 finding in 1 file. 1 finding left, among them 1 build break."
+    assert summary == "Fixed 2 findings in 1 file. 1 finding left, among them 1 build break."
     assert step.startswith("Next: `cudnncompat verify`") and "`cudnncompat check`" in step
