@@ -50,7 +50,12 @@ def _is_operator(code: WindowsCode, name: str, start: int) -> bool:
     """Whether the word has operands. Otherwise it is a name to be pasted, or prose."""
     token = code.token(start)
     use = token.parent if token and token.kind == name else None
-    return bool(use and use.kind.endswith(("_expression", "operator_name")))
+    if not use or not use.kind.endswith(("_expression", "operator_name")):
+        return False
+    # In `f(one or more numbers)` it has operands, but the words beside them are no code.
+    holder = use.parent
+    is_listed = holder and holder.kind == "argument_list"
+    return not (holder and holder.node and is_listed and holder.node.has_error)
 
 
 def _in_conditions(code: WindowsCode) -> Iterator[tuple[str, int, int]]:
