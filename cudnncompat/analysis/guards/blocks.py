@@ -173,6 +173,9 @@ def _of_call(project: Project, call: Location, is_alone: bool, depth: int) -> St
     first = "".join(call.arguments[0].text.split()) if call.arguments else ""
     never = first.partition("&&")[0] in ("false", "0") or first.startswith('!"')
     is_fatal = first.rpartition("::")[2].lower().endswith("fatal")
+    # `ABORT_IF(status != 0)` is an assertion, whatever else its name says.
+    if fails(name) and "if" in words_of(name) and first not in ("true", "1"):
+        return Stopping.MAYBE if is_alone else Stopping.NO
     if fails(name) or is_fatal or (never and asserts(name)) or _macro_stops(project, name, depth):
         return Stopping.YES
     return Stopping.MAYBE if is_alone and "assert" in name.lower() else Stopping.NO
