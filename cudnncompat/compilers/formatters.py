@@ -21,7 +21,8 @@ from cudnncompat.project.paths import inside, is_cpp, is_python, parent
 from cudnncompat.project.project import Project
 from cudnncompat.source import Source
 
-_LIMITS = process.Limits(seconds=60)
+# A formatter can be very slow on a table of data. Such a file is left as the fix made it.
+_LIMITS = process.Limits(seconds=10)
 # For each formatter, the files that show its use, each with a text that it must hold.
 _SIGNS = {
     "clang-format": {".clang-format": b"", "_clang-format": b""},
