@@ -72,7 +72,7 @@ def test_a_month(project, github):
     subprocess.run(["pre-commit", "install", "--allow-missing-config"], check=True)
     assert commit(project, {"old.cu": project.read("old.cu") + "int more;\n"}) is None
     stopped = commit(project, {"my op.hip": HEADER + block("f", 7)})
-    assert "my op.hip:2:5: dead-branch" in stopped
+    assert "my op.hip:2:5: warning[dead-branch]" in stopped
     os.remove("my op.hip")
 
     # The baseline follows a rename.
