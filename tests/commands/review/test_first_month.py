@@ -97,7 +97,11 @@ def test_a_month(project, github):
     assert bot(project, github) == [("new.cu", eight), ("new.cu", nine)]
     project.git("mv", "new.cu", "op.cu")
     assert commit(project, {}) is None
-    assert bot(project, github) == [("op.cu", eight), ("op.cu", nine)]
+    github.push(project)
+    set_event({"pull_request": {"number": 7, "head": {"sha": github.head}}})
+    review(project, "--changed-since", "main")
+    assert (len(github.comments), len(github.open_comments)) == (3, 2)
+    assert all("fix op.cu" in comment["body"] for comment in github.open_comments)
 
     # With main merged and both hooks on, the rest is fixed, and what has no safe fix prints once.
     project.git("merge", "-q", "--no-edit", "main")
