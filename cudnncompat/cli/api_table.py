@@ -33,7 +33,7 @@ def command(
         raise UsageError("api-table needs libclang; run: pip install '.[clang]'") from None
     cwd = absolute(os.curdir)
     pack = Configurations(options, cwd).nearest(cwd).packs.get(library)
-    folders = list(map(os.fspath, options.include_dirs))
+    folders = [os.fspath(folder) for folder in options.include_dirs]
     found = [headers_of(pack, release, folders) for release in releases]
     differs = False
     for line in extend(pack, found, only, check):
