@@ -111,7 +111,9 @@ class Vendored:
             # A project's list of licences may name another library of the same owner.
             return True
         others = [found for found in (*holders, *licences) if found]
-        return bool(others) and not any(found & self._owners for found in others)
+        # A licence may be there for only one borrowed file.
+        is_whole = 2 * sum(map(bool, holders)) > len(holders) or self.stands_alone(folder)
+        return bool(others) and is_whole and not any(found & self._owners for found in others)
 
     def _is_licence(self, path: str) -> bool:
         words = _words("/".join(display(path, self._top).split("/")[-2:]))

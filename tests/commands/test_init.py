@@ -444,6 +444,7 @@ BACK = '#include "src/own.h"\n'
         ({"lib/quill/q.h": THEIRS, "licenses/LICENSE.quill": "MIT"}, ["/lib/quill/"]),
         ({"python/bind.cc": OURS, "python/LICENSE": OURS}, []),
         ({"python/bind.cc": "", "python/LICENSE": "MIT"}, []),
+        ({"rand/a.py": "", "rand/b.py": "", "rand/c.cu": THEIRS, "rand/LICENSE": THEIRS}, []),
         ({"deps/graph.cc": OURS}, []),
         ({**USER, "lib/quill/q.h": OURS, "licenses/quill.txt": ""}, ["/lib/quill/"]),
         ({**USER, "lib/quill/q.h": OURS + BACK, "licenses/quill.txt": ""}, []),
