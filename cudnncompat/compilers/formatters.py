@@ -17,7 +17,7 @@ from cudnncompat.errors import SourceError
 from cudnncompat.languages.python.module import Module
 from cudnncompat.preprocessor.tokens import Token, is_comment, tokenize
 from cudnncompat.preprocessor.tree import Tree
-from cudnncompat.project.paths import inside, is_cpp, is_python, parent
+from cudnncompat.project.paths import folders_between, inside, is_cpp, is_python
 from cudnncompat.project.project import Project
 from cudnncompat.source import Source
 
@@ -57,9 +57,7 @@ def reformatted(project: Project, path: str, before: bytes, after: bytes, strict
 
 def _formatters(project: Project, path: str) -> Iterator[str]:
     names = ("clang-format",) if is_cpp(path) else ("ruff", "black") if is_python(path) else ()
-    folders = [parent(path)]
-    while folders[-1].startswith(inside(project.root)) and folders[-1] != project.root:
-        folders.append(parent(folders[-1]))
+    folders = [*folders_between(path, project.root), project.root]
     for name in names:
         signs = ((inside(at) + file, text) for at in folders for file, text in _SIGNS[name].items())
         if any(os.path.isfile(file) and text in project.data(file) for file, text in signs):

@@ -89,3 +89,11 @@ def display(path: str, base: str) -> str:
         return os.path.relpath(path, base).replace(os.sep, "/")
     except ValueError:
         return path
+
+
+def folders_between(path: str, top: str) -> list[str]:
+    """Return the folders that hold a path, from its own up to, but not including, `top`."""
+    folders = []
+    while (path := parent(path)).startswith(inside(top)) and path != top:
+        folders.append(path)
+    return folders

@@ -5,7 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cudnncompat.memo import memoized
-from cudnncompat.project.paths import display, file_name, inside, is_cpp, is_python, is_unit, parent
+from cudnncompat.project.paths import (
+    display,
+    file_name,
+    folders_between,
+    inside,
+    is_cpp,
+    is_python,
+    is_unit,
+    parent,
+)
 from cudnncompat.project.project import Project
 
 BY_NAME = "by its name"
@@ -35,7 +44,9 @@ class Vendored:
         self._project, self._top = project, top
         self._sources: dict[str, list[str]] = {}
         for path in project.files:
-            for folder in self._above(path) if is_cpp(path) or is_python(path) else ():
+            for folder in (
+                folders_between(path, self._top) if is_cpp(path) or is_python(path) else ()
+            ):
                 self._sources.setdefault(folder, []).append(path)
         self._licences = [path for path in project.listing.others if self._is_licence(path)]
         suspects = dict(self._suspects())
@@ -46,15 +57,17 @@ class Vendored:
             self._owners |= self._holders(path) if parent(path) == top else set()
         self.folders: dict[str, str] = {}
         for folder, why in sorted(suspects.items()):
-            if self.folders.keys().isdisjoint(self._above(folder)) and self._is_foreign(folder):
+            if self.folders.keys().isdisjoint(
+                folders_between(folder, self._top)
+            ) and self._is_foreign(folder):
                 self.folders[folder] = why
 
     def has(self, path: str) -> bool:
         if not path.startswith(inside(self._top)):
-            return any(map(_has_telling_name, display(path, self._top).split("/")[:-1]))
+            return any(map(_has_vendor_name, display(path, self._top).split("/")[:-1]))
         return any(
-            folder in self.folders if folder in self._sources else _has_telling_name(folder)
-            for folder in self._above(path)
+            folder in self.folders if folder in self._sources else _has_vendor_name(folder)
+            for folder in folders_between(path, self._top)
         )
 
     def count(self, folder: str) -> int:
@@ -62,7 +75,7 @@ class Vendored:
         return len(self._sources[folder])
 
     def by_copyright_alone(self) -> Iterator[tuple[str, str]]:
-        """Yield each other folder whose sources all name one outside holder, and a word of it."""
+        """Yield each other folder whose sources all name one outside holder, and that holder."""
         taken = list(self.folders)
         for folder, paths in sorted(self._sources.items()) if self._owners else ():
             if inside(folder).startswith(tuple(map(inside, taken))):
@@ -95,17 +108,21 @@ class Vendored:
         beside = {parent(path): path for path in self._licences}
         listed = {word: path for path in self._licences for word in _subjects(path)}
         for folder in self._sources:
-            if _has_telling_name(folder):
+            if _has_vendor_name(folder):
                 yield folder, BY_NAME
             elif licence := beside.get(folder) or listed.get("".join(_words(file_name(folder)))):
                 yield folder, f"by {display(licence, self._top)}"
 
     def _is_foreign(self, folder: str) -> bool:
-        """A telling name counts unless the files say otherwise. A licence needs their support."""
+        """Whether a folder that has a name such as `vendor`, or a licence, holds others' code.
+
+        The name is enough, unless the files have the project's own copyright. A licence counts
+        only if the folder's copyright lines or includes also set it apart.
+        """
         holders = [self._holders(path) for path in _sampled(self._sources[folder])]
         own = sum(bool(found & self._owners) for found in holders)
         licences = [self._holders(path) for path in self._licences if parent(path) == folder]
-        if _has_telling_name(folder):
+        if _has_vendor_name(folder):
             return own < len(holders) and (2 * own <= len(holders) or any(licences))
         if not licences and self.stands_alone(folder):
             # A project's list of licences may name another library of the same owner.
@@ -129,17 +146,13 @@ class Vendored:
         lines = _COPYRIGHT.findall(self._project.data(path)[:_HEAD_BYTES])
         return set(_words(b" ".join(lines).decode("latin-1"))) - _FILLER
 
-    def _above(self, path: str) -> Iterator[str]:
-        while (path := parent(path)).startswith(inside(self._top)) and path != self._top:
-            yield path
-
 
 @memoized
 def vendored(project: Project, top: str) -> Vendored:
     return Vendored(project, top)
 
 
-def _has_telling_name(folder: str) -> bool:
+def _has_vendor_name(folder: str) -> bool:
     return file_name(folder).lower().replace("_", "").replace("-", "") in _NAMES
 
 

@@ -75,7 +75,7 @@ def draft(targets: Targets) -> list[Entry]:
 
 
 def _folder(tree: Tree, folder: str) -> str:
-    """The pattern for a folder. One with a telling name may stand at any depth."""
+    """The pattern for a folder. One with a name such as `vendor` may stand at any depth."""
     is_named = tree.vendored.folders.get(folder) == BY_NAME
     return pattern_for(tree.shown(folder), "" if is_named else "/") + "/"
 

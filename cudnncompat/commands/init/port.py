@@ -10,7 +10,15 @@ from cudnncompat.build.signs import Sign, commands_with, signs
 from cudnncompat.commands.init.entries import Entry, fact, pattern_for
 from cudnncompat.errors import LimitError
 from cudnncompat.packs.pack import Pack, Port, matches
-from cudnncompat.project.paths import extension, file_name, inside, is_cmake, is_unit, parent
+from cudnncompat.project.paths import (
+    extension,
+    file_name,
+    folders_between,
+    inside,
+    is_cmake,
+    is_unit,
+    parent,
+)
 from cudnncompat.survey.tree import Tree
 
 # So many shared sources that know of the port are taken for a build that is out of sight.
@@ -38,7 +46,7 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
                 patterns = tuple((text, "") for text in ("*.*", *(f"!{one}" for one in spared)))
                 yield Entry(key, patterns, f"CMake builds the others only with {pack.title}", doubt)
                 return
-        if folders := _folders_of(tree, aware):
+        if folders := _folder_patterns(tree, aware):
             yield Entry(key, folders, f"only these know of {title}", "others may be translated")
         return
     separate = [path for path in aware if _is_back_end(tree, port, path)]
@@ -48,7 +56,7 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
     if includes or len(shared) >= _MANY or (shared and not tree.scripts):
         yield fact(key, True, f"{tree.shown(shared[0])} is ready for a {title} build")
         evidence += ", and only these know of one"
-        yield Entry(key, _folders_of(tree, aware), evidence, "one may be out of sight")
+        yield Entry(key, _folder_patterns(tree, aware), evidence, "one may be out of sight")
         return
     if listed := separate + tree.project.testing(tree.names(pack), shared):
         patterns = tuple((pattern_for(tree.shown(path)), "") for path in listed)
@@ -57,10 +65,10 @@ def port_entries(tree: Tree, pack: Pack, port: Port) -> Iterator[Entry]:
         yield Entry(key, False, evidence, doubt if tree.scripts else "there are none")
 
 
-def _folders_of(tree: Tree, paths: list[str]) -> tuple[tuple[str, str], ...]:
+def _folder_patterns(tree: Tree, paths: list[str]) -> tuple[tuple[str, str], ...]:
     """Patterns for the outermost folders that hold some files, and for those at the top."""
     folders = {parent(path) for path in paths} - {tree.cwd}
-    outermost = (f for f in folders if folders.isdisjoint(_folders(tree, f)))
+    outermost = (f for f in folders if folders.isdisjoint(folders_between(f, tree.cwd)))
     patterns = [pattern_for(tree.shown(folder)) + "/**" for folder in outermost]
     patterns += (pattern_for(tree.shown(path)) for path in paths if parent(path) == tree.cwd)
     return tuple((pattern, "") for pattern in sorted(patterns))
@@ -120,29 +128,23 @@ def _never_ported(
         found = build.compilations(path, guesses=False)
         if path in translated or any(one.language == port.title for one in found):
             return False
-        in_native = not native.isdisjoint(_folders(tree, path))
+        in_native = not native.isdisjoint(folders_between(path, tree.cwd))
         return is_native(one.condition for one in found) if found else in_native
 
     units = list(filter(is_unit, tree.files))
     spared = {path for path in units if path not in aware and is_spared(path)}
     # A folder goes whole if all its sources do, and none of its headers knows of the port.
     kept = {*aware, *translated, *(path for path in units if path not in spared)}
-    mixed = {folder for path in kept for folder in _folders(tree, path)}
+    mixed = {folder for path in kept for folder in folders_between(path, tree.cwd)}
     testing = tree.project.testing(tree.model.versioned, tree.files)
     patterns = []
     for path in testing:
-        whole = [folder for folder in _folders(tree, path) if folder not in mixed]
+        whole = [folder for folder in folders_between(path, tree.cwd) if folder not in mixed]
         if whole and any(unit.startswith(inside(whole[-1])) for unit in spared):
             patterns.append(pattern_for(tree.shown(whole[-1])) + "/**")
         elif path in spared:
             patterns.append(pattern_for(tree.shown(path)))
     return sorted(set(patterns))
-
-
-def _folders(tree: Tree, path: str) -> Iterator[str]:
-    """From a file's own folder up to, but not including, the current one."""
-    while (path := parent(path)).startswith(inside(tree.cwd)) and path != tree.cwd:
-        yield path
 
 
 def _translated(tree: Tree, pack: Pack, found: list[Sign]) -> set[str] | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cudnncompat.build.defaults import is_like
 from cudnncompat.project.config import Settings
-from cudnncompat.project.paths import display, extension, inside, is_unit, parent
+from cudnncompat.project.paths import display, extension, folders_between, inside, is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.windows.build.sources import Built, WindowsSources
 from cudnncompat.windows.compilers import table
@@ -59,12 +59,18 @@ def never_built(project: Project, settings: Settings) -> list[CitedValue]:
         if sources.status(path) is Built.NO and (sources.other_system(path) or not includers[path])
     ]
     others = Counter(
-        folder for path in set(units).difference(left_out) for folder in _folders(project, path)
+        folder
+        for path in set(units).difference(left_out)
+        for folder in folders_between(path, project.root)
     )
     found: dict[str, CitedValue] = {}
     for path in left_out:
         # A folder's headers may be used from elsewhere, unless its name says whose they are.
-        whole = [f for f in _folders(project, path) if not others[f] and sources.other_system(f)]
+        whole = [
+            f
+            for f in folders_between(path, project.root)
+            if not others[f] and sources.other_system(f)
+        ]
         pattern = "/" + re.sub(
             r"[][*?\\]", r"\\\g<0>", display(whole[-1] if whole else path, project.root)
         )
@@ -72,9 +78,3 @@ def never_built(project: Project, settings: Settings) -> list[CitedValue]:
         reason = f"its path says {system}" if system else "the build files leave it out on Windows"
         found.setdefault(pattern, CitedValue(pattern + "/" * bool(whole), path, 0, reason))
     return list(found.values())
-
-
-def _folders(project: Project, path: str) -> Iterator[str]:
-    """From the file's own up to, but not including, the project's."""
-    while (path := parent(path)) != project.root and len(path) > len(project.root):
-        yield path
