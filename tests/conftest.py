@@ -1,7 +1,9 @@
 """`project` is an empty folder to fill with files and run the command in."""
 
 import json
+import os
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -52,6 +54,14 @@ def _cache_out_of_the_home_folder(tmp_path_factory):
         if MAY_DOWNLOAD:
             patch.setenv(store.VARIABLE, str(store.folder()))
         patch.setenv("CUDNNCOMPAT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _environment_is_active():
+    """The formatters that pip installed are found, whether or not the shell has activated it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
         yield
 
 

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from importlib.util import find_spec
 
 import pytest
@@ -18,7 +17,6 @@ CASES = sorted((ROOT / "tests/cases").rglob("*.case"))
 SCRIPTS = sorted((ROOT / "tests/cases").rglob("*.sh"))
 STUBS = str(ROOT / "tests/cases/stubs")
 _TOOLS = ("g++", "gcc", "cmake", "nvcc", "python3", "clang-format")
-_PATH = os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"]))
 
 
 def name_of(case):
@@ -28,7 +26,7 @@ def name_of(case):
 def skip_without_tools(commands, *needed):
     words = set(re.findall(r"[\w+-]+", commands))
     for tool in (*needed, *words.intersection(_TOOLS)):
-        if not shutil.which(tool, path=_PATH):
+        if not shutil.which(tool):
             pytest.skip(f"needs {tool}")
 
 
@@ -42,7 +40,6 @@ def skip_without_extras(script):
 def shell(project, command):
     environment = {
         **os.environ,
-        "PATH": _PATH,
         "PRODUCT": os.environ.get("PRODUCT", "cudnncompat"),
         "STUBS": STUBS,
         "PYTHONPATH": STUBS,

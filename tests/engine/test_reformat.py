@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sysconfig
 
 import pytest
 
@@ -30,11 +29,6 @@ def fused(is_wide_enough_to_gain, has_a_causal_mask):
     ):
         print("fused")
 """
-
-
-@pytest.fixture(autouse=True)
-def formatters(monkeypatch):
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
 
 
 def test_a_clean_file_stays_clean_and_the_diff_shows_it(project):
