@@ -4,10 +4,11 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from multiprocessing.connection import Connection
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -16,17 +17,17 @@ R = TypeVar("R")
 Progress = Callable[[int, int], None]
 
 # The seconds of work that repay starting workers. A spawned one imports everything again.
-_WORTH_WORKERS = 0.25 if sys.platform == "linux" else 2.0
-_CHUNKS_A_WORKER = 32
+WORTH_WORKERS = 0.1 if sys.platform == "linux" else 2.0
+_MOST_WORKERS = 64
 
-# In a worker process: the function, and what all its calls share.
-_task: tuple[Callable[[Any, Any], Any], Any] | None = None
+# Whether every core is in use, so that a call inside another starts no more workers.
+_is_busy = False
 
 
 def job_count(jobs: int | None) -> int:
-    """What `--jobs` comes to. Windows cannot wait for more than 61 processes."""
+    """Return how many processes may work at once: `--jobs`, or else one for each core."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return min(jobs or (len(affinity(0)) if affinity else os.cpu_count()) or 1, 61)
+    return min(jobs or (len(affinity(0)) if affinity else os.cpu_count()) or 1, _MOST_WORKERS)
 
 
 def parallel_map(
@@ -37,33 +38,55 @@ def parallel_map(
     progress: Progress | None = None,
     *,
     threads: bool = False,
-    eager: bool = True,
+    eager: bool = False,
 ) -> list[R]:
     """`[function(shared, item) for item in items]`, on up to `jobs` cores.
 
-    Workers start only once the first items show that the rest will be slow, unless the user asked
-    for a number of `jobs` and the call is `eager`.
+    This process works too. Others start once the first items show that the rest will be slow, or
+    at once if the call is `eager`. Each takes a run of neighbours, so put items side by side if
+    they need the same index.
 
-    Workers are processes, so `function` must stand at the top of a module, all values must pickle,
-    and changes to `shared` are lost. Pass `threads` for work that waits for another program.
+    `function` must stand at the top of a module, all values must pickle, and the other processes'
+    changes to `shared` are lost. Pass `threads` for work that waits for another program.
     """
-    results: list[R] = []
+    results: dict[int, R] = {}
 
-    def take(result: R) -> None:
-        results.append(result)
-        if progress and not _task:
-            progress(len(results), len(items))
+    def show(done: int) -> None:
+        if progress and not is_nested:
+            progress(done, len(items))
 
-    workers = 1 if _task else job_count(jobs)
-    if workers > 1 and not (threads or (jobs and eager)):
-        for result in _while_quick(function, shared, items):
-            take(result)
+    def take(first: Iterator[R]) -> None:
+        for index, result in enumerate(first):
+            results[index] = result
+            show(len(results))
+
+    is_nested = _is_busy
+    workers = 1 if is_nested else job_count(jobs)
+    if workers > 1 and threads:
+        take(_in_threads(function, shared, items, workers))
+    elif workers > 1 and not eager:
+        take(_while_quick(function, shared, items))
     if (workers := min(workers, len(items) - len(results))) > 1:
-        for result in _in_pool(function, shared, items[len(results) :], workers, threads):
-            take(result)
-    for item in items[len(results) :]:
-        take(function(shared, item))
-    return results
+        _in_processes(function, shared, items, workers, results, show)
+    # If a worker has failed, its items are done here, and so the cause is met here.
+    for index, item in enumerate(items):
+        if index not in results:
+            results[index] = function(shared, item)
+            show(len(results))
+    return [results[index] for index in range(len(items))]
+
+
+def _in_threads(
+    function: Callable[[S, T], R], shared: S, items: Sequence[T], workers: int
+) -> Iterator[R]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from pool.map(lambda item: function(shared, item), items)
+    finally:
+        # A thread must finish before its scratch files go.
+        pool.shutdown(cancel_futures=True)
 
 
 def _while_quick(function: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Iterator[R]:
@@ -74,51 +97,92 @@ def _while_quick(function: Callable[[S, T], R], shared: S, items: Sequence[T]) -
         yield function(shared, item)
         took = time.perf_counter() - start
         spent, slowest = spent + took, max(slowest, took)
-        if (spent - slowest) / done * (len(items) - done) > _WORTH_WORKERS:
+        if (spent - slowest) / done * (len(items) - done) > WORTH_WORKERS:
             return
 
 
-def _in_pool(
-    function: Callable[[S, T], R], shared: S, items: Sequence[T], workers: int, threads: bool
-) -> Iterator[R]:
-    """Stops early if a worker dies, so that the caller does the rest and meets the cause itself."""
-    from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-    from functools import partial
-
-    pool = ThreadPoolExecutor(workers) if threads else _processes(function, shared, workers)
-    try:
-        # Neighbours share headers, so each process takes long runs of them.
-        chunk = -(-len(items) // (workers * _CHUNKS_A_WORKER))
-        yield from pool.map(partial(function, shared) if threads else _work, items, chunksize=chunk)
-    except BrokenExecutor:
-        pass
-    finally:
-        # A process ends with its parent; a thread must finish before its scratch files go.
-        pool.shutdown(wait=threads or sys.exception() is None, cancel_futures=True)
-
-
-def _processes(function: Callable[[S, T], R], shared: S, workers: int) -> "Executor":
+def _in_processes(
+    function: Callable[[S, T], R],
+    shared: S,
+    items: Sequence[T],
+    workers: int,
+    results: dict[int, R],
+    show: Callable[[int], None],
+) -> None:
+    """Add to `results`, which has those of the first few items."""
     import multiprocessing
     import threading
-    from concurrent.futures import ProcessPoolExecutor
 
+    global _is_busy
     # A fork inherits every index that is built so far, but is safe only without other threads.
     forks = sys.platform == "linux" and threading.active_count() == 1
     method = os.environ.get("CUDNNCOMPAT_START_METHOD") or ("fork" if forks else "spawn")
-    context = multiprocessing.get_context(method)
-    return ProcessPoolExecutor(workers, context, _start_worker, (function, shared))
+    context: Any = multiprocessing.get_context(method)
+    starts = [max(len(items) * n // workers, len(results) + n) for n in range(workers)]
+    taken = context.RawArray("B", [n in results or n in starts for n in range(len(items))])
+    _is_busy, pipes = True, []
+    try:
+        with ExitStack() as stack:
+            for start in starts[1:]:
+                ours, theirs = map(stack.enter_context, context.Pipe(duplex=False))
+                task = function, shared, items, taken, start, theirs
+                worker = context.Process(target=_work, args=task)
+                worker.start()
+                stack.callback(worker.join)
+                # A worker writes nothing, so it can simply be ended.
+                stack.callback(worker.kill)
+                theirs.close()
+                pipes.append(ours)
+            for index in _turns(taken, starts[0]):
+                results[index] = function(shared, items[index])
+                show(bytes(taken).count(1))
+            for pipe in pipes:
+                with suppress(EOFError, OSError):
+                    results.update(pipe.recv())
+            show(len(results))
+    finally:
+        _is_busy = False
 
 
-def _start_worker(function: Callable[[Any, Any], Any], shared: Any) -> None:
+def _turns(taken: Any, index: int) -> Iterator[int]:
+    """Yield the items that one process takes, and mark them in the shared array `taken`.
+
+    At the end of its run, it goes to the middle of the longest one that is left. Two processes may
+    take an item in the same instant, which only costs time.
+    """
+    while True:
+        yield index
+        index += 1
+        if index == len(taken) or taken[index]:
+            marks = bytes(taken)
+            if not (longest := max(marks.split(b"\1"))):
+                return
+            index = marks.find(longest) + len(longest) // 2
+        taken[index] = 1
+
+
+def _work(
+    function: Callable[[S, T], R],
+    shared: S,
+    items: Sequence[T],
+    taken: Any,
+    start: int,
+    pipe: "Connection[Any, Any]",
+) -> None:
     import signal
     import threading
 
-    global _task
-    _task = function, shared
-    # Ctrl-C reaches every process. Workers write nothing, so they can simply end.
+    global _is_busy
+    _is_busy = True
+    # Ctrl-C reaches every process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    results = {}
+    with suppress(Exception):
+        for index in _turns(taken, start):
+            results[index] = function(shared, items[index])
+    pipe.send(results)
 
 
 def _end_with_parent() -> None:
@@ -128,9 +192,3 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         signal.raise_signal(signal.SIGTERM)
-
-
-def _work(item: Any) -> Any:
-    assert _task
-    function, shared = _task
-    return function(shared, item)

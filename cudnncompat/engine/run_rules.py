@@ -39,12 +39,34 @@ class FileResult(NamedTuple):
     assumptions: Sequence[str] = ()
     notes: Sequence[str] = ()
     left_alone: Sequence[str] = ()
-    digest: int = 0
+    digest: int | None = None
     held_back: Sequence[HeldBack] = ()
     generated: bool = False
     doubtful: int = 0
     elsewhere: bool = False
     not_followed: Sequence[str] = ()
+
+    def joined(self, other: "FileResult") -> "FileResult":
+        """Return the outcome of two sets of rules on the file. If one skipped it, so do both."""
+        if void := [one for one in (self, other) if one.digest is None]:
+            return void[0]
+        if self.digest != other.digest:
+            # The file was saved in between, and the patches of one reading do not fit the other.
+            self = self._replace(digest=-1)
+        return self._replace(
+            found=sorted((*self.found, *other.found), key=_in_order),
+            silenced=self.silenced + other.silenced,
+            assumptions=sorted({*self.assumptions, *other.assumptions}),
+            notes=[*dict.fromkeys((*self.notes, *other.notes))],
+            left_alone=[*self.left_alone, *other.left_alone],
+            held_back=[*self.held_back, *other.held_back],
+            doubtful=self.doubtful + other.doubtful,
+            not_followed=[*self.not_followed, *other.not_followed],
+        )
+
+
+def _in_order(pair: tuple[Finding, Patch | None]) -> tuple[object, ...]:
+    return pair[0][:8]
 
 
 @contextmanager
@@ -85,7 +107,7 @@ def check_file(context: Context, path: str, rules: Sequence[Rule], cwd: str) -> 
         (_finding(file, rule, problem, fixes, cwd), problem.patch)
         for rule, problem in _reported(file, problems)
     ]
-    found.sort(key=lambda pair: pair[0][:8])
+    found.sort(key=_in_order)
     notes, left_alone = (
         [f"{place.path}:{place.line}: {place.message}" for place in _related(context, places, cwd)]
         for places in (file.notes, file.left_alone)

@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Container, Sequence
+from itertools import pairwise
 
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context, Rule
 from cudnncompat.engine.run_rules import FileResult, check_file, deep_recursion
 from cudnncompat.languages.language import language_of
-from cudnncompat.parallel import job_count, parallel_map
+from cudnncompat.parallel import WORTH_WORKERS, job_count, parallel_map
 from cudnncompat.project.cache import Entry
 from cudnncompat.project.generated import is_generated
 from cudnncompat.project.paths import is_cpp
 
 # Few enough files at a time that each rule's filter finds them still in memory.
 _GROUP_SIZE = 32
+_SECONDS_A_FILE = 0.002
+
+# Some rules, and the files to run them on.
+_Task = tuple[Sequence[str], Sequence[str]]
 
 
 def check_batch(
@@ -34,20 +39,21 @@ def check_batch(
         registry.prepare(context, files, rules)
     if not context.prepared:
         files = [path for path in files if path not in known]
-    jobs = context.settings.options.jobs
-    size = min(_GROUP_SIZE, len(files) // (8 * job_count(jobs)) + 1)
-    # A script is parsed whole, so a long one at the very end would leave the other cores idle.
-    files = sorted(files, key=is_cpp)
-    groups = [files[start : start + size] for start in range(0, len(files), size)]
-    in_files = progress and (lambda done, _: progress(min(done * size, len(files)), len(files)))
-    results = []
+    jobs, first_note = context.settings.options.jobs, len(context.notes)
+    tasks = _tasks(files, rules, job_count(jobs))
+    in_files = progress and (lambda done, total: progress(len(files) * done // total, len(files)))
+    eager = bool(jobs) or len(files) * _SECONDS_A_FILE > WORTH_WORKERS
+    by_path: dict[str, FileResult] = {}
     for checked, notes, entries in parallel_map(
-        _check_group, (context, rules, cwd), groups, jobs, in_files
+        _check_group, (context, cwd), tasks, jobs, in_files, eager=eager
     ):
-        results += checked
-        context.notes += [note for note in notes if note not in context.notes]
+        for one in checked:
+            by_path[one.path] = by_path[one.path].joined(one) if one.path in by_path else one
+        context.notes += notes
         for entry in entries:
             context.project.cache.add(*entry)
+    context.notes[first_note:] = sorted(set(context.notes[first_note:]))
+    results = [by_path[path] for path in sorted(files, key=is_cpp) if path in by_path]
     for name in context.elsewhere.keys() & rules:
         results += (
             check_file(context, path, [registry.get(name)], cwd)._replace(elsewhere=True)
@@ -58,11 +64,28 @@ def check_batch(
     return results
 
 
+def _tasks(files: Sequence[str], rules: Sequence[str], workers: int) -> list[_Task]:
+    """Cut the work into small tasks: first those of all other rules, then the Windows rules'.
+
+    The two sets of rules build different indexes, so few processes then have to build both.
+    """
+    windows = [name for name in rules if registry.group_of(name) == "windows"]
+    count = max(len(files) // _GROUP_SIZE, min(len(files), 4 * workers))
+    tasks = []
+    for names in filter(None, ([name for name in rules if name not in windows], windows)):
+        languages = {kind for name in names for kind in registry.field(name, "languages")}
+        # A script is parsed whole, so a long one at the very end would leave the other cores idle.
+        read = sorted((path for path in files if language_of(path) in languages), key=is_cpp)
+        cuts = [len(read) * number // count for number in range(count + 1)] if read else []
+        tasks += [(names, read[start:end]) for start, end in pairwise(cuts) if start < end]
+    return tasks
+
+
 def _check_group(
-    shared: tuple[Context, Sequence[str], str], files: Sequence[str]
+    shared: tuple[Context, str], task: _Task
 ) -> tuple[list[FileResult], list[str], list[tuple[str, str, Entry]]]:
     """The files' results, and the notes and cache entries that a worker would otherwise lose."""
-    context, rules, cwd = shared
+    (context, cwd), (rules, files) = shared, task
     notes, entries = len(context.notes), len(context.project.cache.added)
     project = context.project
     # Where a rule takes every file, a generated one is set aside before any filter reads it.

@@ -200,9 +200,7 @@ class Project:
                     results[path] = entry.value
                 else:
                     missing.append(path)
-        entries = parallel_map(
-            _entry, (self, reader), missing, self.jobs, self.progress, eager=False
-        )
+        entries = parallel_map(_entry, (self, reader), missing, self.jobs, self.progress)
         for path, made in zip(missing, entries, strict=True):
             self._record(reader, path, made)
         return {path: results[path] for path in paths}
