@@ -38,7 +38,8 @@ class Finding(NamedTuple):
 
     `path` is relative to the current folder, with forward slashes. `snippet` is the text of `line`.
     `symbol` is the name that the finding is about, such as a removed function, if there is one.
-    `breaks` names the releases on which the line fails, where the rule can tell.
+    `breaks` names the releases on which the line fails, where the rule can tell. `withdrawn` says
+    that `fix` tried its fix, and a compiler or another judge refused it.
     """
 
     path: str
@@ -54,6 +55,7 @@ class Finding(NamedTuple):
     snippet: str
     symbol: str | None = None
     breaks: frozenset[str] = frozenset()
+    withdrawn: bool = False
 
 
 def breaks_first(findings: Iterable[Finding]) -> list[Finding]:

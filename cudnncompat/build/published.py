@@ -69,6 +69,11 @@ def why_built_alone(project: Project, path: str) -> str | None:
     return f"{display(around[-1], project.root)} has its own project(), so it may be built alone"
 
 
+def project_names(project: Project) -> set[str]:
+    """Return the names that CMake's `project()` gives the project and its parts, in lower case."""
+    return {item.text.lower() for call in _calls(project, "project") for item in call.arguments[:1]}
+
+
 def _is_installed(project: Project, path: str) -> bool:
     project = project.original
     if any(fnmatchcase(path, pattern) for pattern in _installed(project)):

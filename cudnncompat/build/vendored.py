@@ -17,7 +17,10 @@ from cudnncompat.project.project import Project
 
 
 def in_project(settings: Settings, project: Project) -> Settings:
-    """Return the settings, with floors for the libraries that the project takes from a toolkit."""
+    """Return the settings for one project, where CUDA's floor also sets that of CUB and the like.
+
+    That holds for each library that comes with the toolkit, unless the project has its own copy.
+    """
     packs = settings.copyable_packs
     return settings.with_copies(_own_copies(project, tuple(packs))) if packs else settings
 

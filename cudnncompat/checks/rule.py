@@ -199,6 +199,10 @@ class Rule(NamedTuple):
     opt_in: bool = False
     # A library. Unless it is selected, the rule is on only when that library's versions are stated.
     needs: str | None = None
+    # It also reports what the edits of a `fix` leave behind, which a later `check` cannot see.
+    follows_fixes: bool = False
+    # Only the configuration settles a finding that has no fix, so a contributor is not told of it.
+    for_maintainers: bool = False
     # For speed: given a few paths at a time, keeps those in which `run` could find something.
     # If it is in a helper module, as `_policy.files` is, the rule is imported once it keeps one.
     files: Callable[[Context, Sequence[str]], Iterable[str]] | None = None

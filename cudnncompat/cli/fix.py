@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import click
 
 from cudnncompat import output
+from cudnncompat.checks import registry
 from cudnncompat.cli import console
 from cudnncompat.cli.options import OptionsCommand, with_verbosity
 from cudnncompat.engine.fix import run_fix
-from cudnncompat.engine.judge import WITHDRAWN
 from cudnncompat.engine.known.target_branch import TargetBranch
 from cudnncompat.engine.result import Result
 from cudnncompat.engine.targets import Targets
@@ -110,8 +110,7 @@ def command(
 
 def _is_unseen_by_check(finding: Finding) -> bool:
     """Whether only this run can tell: what its edits left behind, or why it withdrew a fix."""
-    is_withdrawn = any(place.message.startswith(WITHDRAWN) for place in finding.related)
-    return is_withdrawn or finding.rule == "dead-helper"
+    return finding.withdrawn or registry.field(finding.rule, "follows_fixes")
 
 
 def _say_changed(paths: Sequence[str], verbose: bool) -> None:

@@ -74,7 +74,7 @@ def _form(declaration: Declaration) -> Form:
 
 
 class Private(NamedTuple):
-    """A function, variable or type alias that no other unit can name.
+    """A function, variable, class or type alias that no other unit can name.
 
     `spans` has its definition and any prototypes, and `uses` each other place in the file that
     names it. It `stands_alone` if those spans hold nothing else, and run no code at start-up. It
@@ -91,9 +91,11 @@ class Private(NamedTuple):
 
 @memoized
 def private(cpp: CppFile, name: str) -> Private | None:
-    """Return what is static, constant or in an unnamed namespace, or a source file's alias."""
+    """Return what is static, constant or in an unnamed namespace, or a source file's type."""
     project, layout = cpp.index.project, cpp.index.layout(cpp.path)
     found = cpp.index.declarations(layout, name) if layout else []
+    if len(found) == 1 and found[0].kind == "class":
+        return _private_class(cpp, found[0])
     holders = [each.loc.at(each.type).parent for each in found if each.type]
     if not layout or not found or any(each.kind not in _PRIVATE_KINDS for each in found):
         return None
@@ -125,9 +127,7 @@ def private(cpp: CppFile, name: str) -> Private | None:
         stands_alone &= not has_macro and _stands_alone(holder, start, statement.end)
         spans.append((start, statement.end))
         bodies += [tree.arm_at(at)] * (holder.kind == "function_definition")
-    code = with_pragmas(tree)
-    places = (at for at in find_word(code, name) if not code.endswith((b".", b"->"), 0, at))
-    uses = [at for at in places if not any(start <= at < end for start, end in spans)]
+    code, uses = with_pragmas(tree), _uses(tree, name, spans)
     # Without a definition, what looks like a prototype may be `static Registrar r(x);`.
     stands_alone &= is_unit(cpp.path) and (bool(bodies) or found[0].kind != "function")
     likely = (cpp.at(at) for at in uses if is_declared_at(code, at, at + len(name)))
@@ -135,6 +135,38 @@ def private(cpp: CppFile, name: str) -> Private | None:
     is_overloaded = is_hidden or len(bodies) > len(set(bodies))
     whole = Private(found, spans, uses, stands_alone, is_overloaded, is_constant)
     return whole if is_private else None
+
+
+def _private_class(cpp: CppFile, declaration: Declaration) -> Private | None:
+    """Return a class that a source file defines, if only code that names it can tell it is there.
+
+    A base class, a static member, a friend or a macro could do something by itself.
+    """
+    name, layout = declaration.loc, declaration.loc.layout
+    statement, tree = layout.statement_at(name.start), layout.tree
+    body = name.parent.field("body") if name.parent else None
+    if not is_unit(cpp.path) or not statement or not body or not name.parent:
+        return None
+    start = statement.end - len(tree.code[statement.start : statement.end].lstrip())
+    words = words_in(tree.code[start : statement.end])
+    is_plain = (
+        not tree.code[name.end : body.start].strip()
+        and tree.code[body.end : statement.end].strip() == b";"
+        and tree.code[start : name.start].startswith((b"template", b"struct", b"class"))
+        and words.isdisjoint(("static", "friend"))
+        and not any(word in layout.macros or looks_like_macro(word) for word in words)
+        and not directives_in(tree, start, statement.end)
+        and all(include.start < start for include in tree.includes)
+    )
+    spans = [(start, statement.end)]
+    found = Private([declaration], spans, _uses(tree, name.text, spans), True, False, False)
+    return found if is_plain else None
+
+
+def _uses(tree: Tree, name: str, spans: list[tuple[int, int]]) -> list[int]:
+    code = with_pragmas(tree)
+    places = (at for at in find_word(code, name) if not code.endswith((b".", b"->"), 0, at))
+    return [at for at in places if not any(start <= at < end for start, end in spans)]
 
 
 def _stands_alone(holder: Location, start: int, end: int) -> bool:
@@ -172,11 +204,12 @@ def may_be_named_elsewhere(cpp: CppFile, found: Private) -> bool:
         known = project.graph.ancestors(path) | {mention.path for mention in includers}
         if not others.isdisjoint(known | project.graph.brought_in(known & project.outlines.keys())):
             return True
-    return may_paste(_pasted_in(tree, project.macros), name)
+    return may_paste(pasted_in(tree, project.macros), name)
 
 
 @memoized
-def _pasted_in(tree: Tree, macros: MacroIndex) -> set[str]:
+def pasted_in(tree: Tree, macros: MacroIndex) -> set[str]:
+    """Return the words that `##` may join in a file."""
     return pasted_pieces(macros, tree.without_text)
 
 

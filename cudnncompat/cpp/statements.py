@@ -183,12 +183,12 @@ def has_label(statement: Location) -> bool:
 
 
 def needs_its_braces(
-    block: Location, may_be_macro: Callable[[Location], bool], harmless: Container[Location]
+    block: Location, is_function: Callable[[Location], bool], harmless: Container[Location]
 ) -> bool:
     """Whether a block may declare something, if only through a macro, or ends a pragma.
 
-    `may_be_macro` says whether a name that is called can be a macro from outside the project.
-    The declarations in `harmless` do not count.
+    `is_function` says whether a call is known to be of a function, and not of a type or a macro.
+    The statements in `harmless` do not count.
     """
     tree, children = block.layout.tree, block.children
     # Some pragmas, such as those for floating point, hold to the end of their block.
@@ -199,10 +199,10 @@ def needs_its_braces(
     edges = [block.start + 1, *(at for c in children for at in (c.start, c.end)), block.end - 1]
     is_masked = any(tree.code[a:b].strip() for a, b in zip(edges[::2], edges[1::2], strict=True))
     others = (child for child in children if child not in harmless)
-    return is_masked or any(_may_declare(child, may_be_macro) for child in others)
+    return is_masked or any(_may_declare(child, is_function) for child in others)
 
 
-def _may_declare(statement: Location, may_be_macro: Callable[[Location], bool]) -> bool:
+def _may_declare(statement: Location, is_function: Callable[[Location], bool]) -> bool:
     if statement.kind != "expression_statement" or not statement.children:
         return statement.kind.removesuffix("_statement") not in (*_DECLARE_NOTHING, "expression")
     first = top = statement.children[0]
@@ -220,13 +220,4 @@ def _may_declare(statement: Location, may_be_macro: Callable[[Location], bool]) 
     if not callee or callee.kind == "field_expression":
         return top.kind == "identifier"
     # `Guard(g);` declares `g`, and a library's `nvtx_range(k);` may be a macro that does too.
-    words = [argument.text for argument in top.arguments if argument.kind == "identifier"]
-    is_alone = len(words) == len(top.arguments) == 1
-    is_new = is_alone and not any(find_word(top.layout.tree.data, words[0], 0, top.start))
-    lower = name.lower()
-    is_scoped = lower.endswith(("range", "timer", "lock")) or any(
-        word in lower for word in ("scope", "guard", "defer")
-    )
-    if looks_like_macro(name) or is_scoped or (is_new and name[:1].isupper()):
-        return True
-    return callee.kind == "identifier" and may_be_macro(callee)
+    return looks_like_macro(name) or not is_function(top)

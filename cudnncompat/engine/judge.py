@@ -8,8 +8,6 @@ from cudnncompat.engine.run_rules import FileResult, deep_recursion
 from cudnncompat.finding import Finding, Related
 from cudnncompat.languages.language import language_of
 
-WITHDRAWN = "its fix was withdrawn: "
-
 
 def objections(path: str, data: bytes, patches: Sequence[Patch]) -> dict[Patch, str]:
     """Return the patches to withdraw, each with the reason. The others pass together.
@@ -38,9 +36,10 @@ def without(checked: FileResult, withdrawn: dict[Patch, str]) -> FileResult:
     found: list[tuple[Finding, Patch | None]] = []
     for finding, patch in checked.found:
         if patch and patch in withdrawn:
-            why = WITHDRAWN + withdrawn[patch]
+            why = f"its fix was withdrawn: {withdrawn[patch]}"
             note = Related(finding.path, finding.line, finding.column, why)
-            found.append((finding._replace(fix=None, related=(*finding.related, note)), None))
+            related = (*finding.related, note)
+            found.append((finding._replace(fix=None, related=related, withdrawn=True), None))
         else:
             found.append((finding, patch))
     return checked._replace(found=found)

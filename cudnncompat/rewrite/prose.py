@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 
@@ -19,6 +20,7 @@ _NUMBERED_NAME = re.compile(rb"(?i)\b([a-z]{3,})[ _<>=-]{0,4}(?:versions? ?[<>= 
 _ABOUT_A_TEST = re.compile(rb"(?i)#if|\b(?:guard|fall.?back|older|earlier|prior|pre-)")
 # Documentation of the code below, or a second sentence.
 _SAYS_MORE = re.compile(rb"///|//!|/\*[*!]|[.!?;:][\s/*]+[A-Za-z]")
+_LINE_END = re.compile(rb"[ \t]*(?:\r\n?|\n)")
 _NEXT_LINE = re.compile(rb"[ \t]*(?:(?P<end>[\r\n}]|\Z|#[ \t]*(?:el|endif))|(?P<test>#[ \t]*if))?")
 
 
@@ -74,22 +76,38 @@ def end_of_branch(tree: Tree, arm: Arm) -> int:
     return start if is_heading and not comment.rstrip().endswith((b";", b"}")) else end
 
 
+def paragraphs(tree: Tree) -> Iterator[tuple[int, int]]:
+    """Yield the span of each run of prose that has its lines to itself, from the last one up."""
+    start = len(tree.data)
+    for _, end in reversed(tree.comments):
+        ending = _LINE_END.match(tree.data, end) if end <= start else None
+        if ending and (start := _comment_above(tree, ending.end())) < end:
+            yield start, end
+        elif ending:
+            start = _first_line_above(tree, ending.end())
+
+
 def _indent(line: bytes) -> int:
     return len(line) - len(line.lstrip())
 
 
 def _comment_above(tree: Tree, at: int) -> int:
     """Where the prose starts that stands directly above a line, on lines of its own."""
+    start = _first_line_above(tree, at)
+    # The first comment of a file is about the file, and one after a backslash ends a macro.
+    above = tree.data[max(start - 200, 0) : start].rstrip()
+    is_prose = above and not above.endswith(b"\\") and not _NOT_PROSE.search(tree.data, start, at)
+    return start if is_prose else at
+
+
+def _first_line_above(tree: Tree, at: int) -> int:
     data = tree.data
     start = at
     index = bisect_left(tree.comments, (at, 0))
     while index:
         first, last = tree.comments[index - 1]
         line = max(data.rfind(b"\n", 0, first), data.rfind(b"\r", 0, first)) + 1
-        if data[line:first].strip() or not re.fullmatch(rb"[ \t]*(?:\r\n?|\n)", data[last:start]):
+        if data[line:first].strip() or not _LINE_END.fullmatch(data, last, start):
             break
         start, index = line, index - 1
-    # The first comment of a file is about the file, and one after a backslash ends a macro.
-    above = data[max(start - 200, 0) : start].rstrip()
-    is_prose = above and not above.endswith(b"\\") and not _NOT_PROSE.search(data, start, at)
-    return start if is_prose else at
+    return start

@@ -54,7 +54,8 @@ class Vendored:
         rest = [p for p in project.files if is_cpp(p) or is_python(p)]
         self._owners = self._commonest([path for path in rest if not path.startswith(prefixes)])
         for path in self._licences:
-            self._owners |= self._holders(path) if parent(path) == top else set()
+            is_own = parent(path) == top and not _lists_others(path)
+            self._owners |= self._holders(path) if is_own else set()
         self.folders: dict[str, str] = {}
         for folder, why in sorted(suspects.items()):
             if self.folders.keys().isdisjoint(
@@ -106,12 +107,24 @@ class Vendored:
 
     def _suspects(self) -> Iterator[tuple[str, str]]:
         beside = {parent(path): path for path in self._licences}
-        listed = {word: path for path in self._licences for word in _subjects(path)}
+        listed = {word: path for path in self._licences for word in self._subjects(path) if word}
         for folder in self._sources:
             if _has_vendor_name(folder):
                 yield folder, BY_NAME
             elif licence := beside.get(folder) or listed.get("".join(_words(file_name(folder)))):
                 yield folder, f"by {display(licence, self._top)}"
+
+    def _subjects(self, licence: str) -> list[str]:
+        """Return the projects that a licence is for: those of its name, or of its headings.
+
+        So `zlib-LICENSE.txt` and `licenses/zlib` give "zlib", as does the line "Package: zlib" in
+        `THIRD-PARTY-LICENSES`.
+        """
+        if _lists_others(licence):
+            lines = self._project.data(licence).decode("latin-1").splitlines()
+            return ["".join(_words(line.rpartition(": ")[2])) for line in lines if len(line) < 40]
+        words = [w for w in _words(file_name(licence)) if w not in (*_LICENCES, "txt", "md")]
+        return ["".join(words)] if words else []
 
     def _is_foreign(self, folder: str) -> bool:
         """Whether a folder that has a name such as `vendor`, or a licence, holds others' code.
@@ -119,7 +132,8 @@ class Vendored:
         The name is enough, unless the files have the project's own copyright. A licence counts
         only if the folder's copyright lines or includes also set it apart.
         """
-        holders = [self._holders(path) for path in _sampled(self._sources[folder])]
+        paths = list(_sampled(self._sources[folder]))
+        holders = list(map(self._holders, paths))
         own = sum(bool(found & self._owners) for found in holders)
         licences = [self._holders(path) for path in self._licences if parent(path) == folder]
         if _has_vendor_name(folder):
@@ -129,8 +143,13 @@ class Vendored:
             return True
         others = [found for found in (*holders, *licences) if found]
         # A licence may be there for only one borrowed file.
-        is_whole = 2 * sum(map(bool, holders)) > len(holders) or self.stands_alone(folder)
+        named = [path for path, found in zip(paths, holders, strict=True) if found]
+        is_most = len(named) > 1 and 2 * self._size(named) > self._size(paths)
+        is_whole = is_most or 2 * len(named) > len(paths) or self.stands_alone(folder)
         return bool(others) and is_whole and not any(found & self._owners for found in others)
+
+    def _size(self, paths: list[str]) -> int:
+        return sum(len(self._project.data(path)) for path in paths)
 
     def _is_licence(self, path: str) -> bool:
         words = _words("/".join(display(path, self._top).split("/")[-2:]))
@@ -156,10 +175,8 @@ def _has_vendor_name(folder: str) -> bool:
     return file_name(folder).lower().replace("_", "").replace("-", "") in _NAMES
 
 
-def _subjects(licence: str) -> list[str]:
-    """Return the project that a file such as `zlib-LICENSE.txt` or `licenses/zlib` is named for."""
-    words = [word for word in _words(file_name(licence)) if word not in (*_LICENCES, "txt", "md")]
-    return ["".join(words)] if words else []
+def _lists_others(licence: str) -> bool:
+    return "party" in file_name(licence).lower()
 
 
 def _words(text: str) -> list[str]:

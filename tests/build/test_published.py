@@ -53,6 +53,7 @@ def test_a_folder_with_its_own_project_is_published(project):
         ("Makefile", "H = $(wildcard api/*.h)\ninstall:\n\tcp $(H) $(WHERE)\n", ["api/a.h"]),
         ("Makefile", "dist:\n\tinstall -m 644 api/* $(PREFIX)/x\n", ["api/a.h", "api/b.cuh"]),
         ("Makefile", "install:\n\t@cp -r src $(WHERE)\n", ["src/c.h"]),
+        ("Makefile", "install:\n\tcmake .. && cp -r src $(WHERE)\n", ["src/c.h"]),
         ("Makefile", "uninstall:\n\trm api/*.h\nlint:\n\ttidy src/*.h\n", []),
         ("setup.py", 'setup(package_data={"api": ["**/*.cuh"]})', ["api/b.cuh"]),
         ("setup.py", 'import glob\nsetup(headers=glob.glob("src/*.h"))', ["src/c.h"]),

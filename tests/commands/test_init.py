@@ -482,6 +482,11 @@ def test_a_folder_with_another_copyright_is_only_proposed(project):
         ("int v; CHECK(cudaRuntimeGetVersion(&v)); v /= 1000; return v;", []),
         ("int v; CHECK(cudaRuntimeGetVersion(&v)); Cap(&v); return v;", []),
         ("int v; CHECK(cudaRuntimeGetVersion(&v)); if (old) return 9000; return v;", []),
+        ("int v = Guess(); if (ask) cudaRuntimeGetVersion(&v); return v;", []),
+        ("static int v; if (ask) cudaRuntimeGetVersion(&v); return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); std::cin >> v; return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); int &r = v; Cap(r); return v;", []),
+        ("int v; CHECK(cudaRuntimeGetVersion(&v)); char c = v; return c;", []),
         ("\n#if REAL\nint v; CHECK(cudaRuntimeGetVersion(&v));\n#endif\nreturn v;", []),
     ],
 )

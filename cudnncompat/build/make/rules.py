@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from cudnncompat.build.conditions import (
@@ -116,7 +116,8 @@ class _Makefile:
         bare = (item._replace(text=item.text.rstrip(";")) for item in words)
         words = list(dropwhile(lambda item: not item.text.strip("@-"), bare))
         program = [item.text for item in words[:1]] + line.text.split()[:1]
-        self._note_installed(rule, words)
+        for _, command in groupby(words, lambda item: item.text == "&&"):
+            self._note_installed(rule, list(command))
         if not words or program[0].lstrip("@-") in ("echo", "printf", "rm", "cp", "sed"):
             return
         self._note(words, " ".join(program))

@@ -302,7 +302,11 @@ class Evaluator:
         return result or computed()
 
     def _give_away(self, callee: str, values: list[Value], keywords: dict[str, Value]) -> None:
-        """Hand over the arguments of an unknown function. The first may say what the others are."""
+        """Record that a function which we cannot see gets some values.
+
+        Each is recorded under a name that hints at its purpose: the function's, with the keyword
+        or the first argument, as in `os.environ.setdefault("NVCC_FLAGS", flags)`.
+        """
         self.records.pin(ops.flat(values).items if callee == "zip" else ())
         self.hand_over(callee, ops.flat(values[:1]))
         first = (value.text or "" for value in values[:1])

@@ -98,19 +98,16 @@ def _is_never_defined(context: Context, name: str) -> bool:
     """Whether nothing defines a flag that only dropped versions got.
 
     A lone one may be a switch that builds also pass with `-D`, or a stand-in for a macro that newer
-    headers have. So it must be one of a set, or be named after the library.
+    headers have. So it must be one of a set, of which each version gets another.
     """
     project, settings = context.project, context.settings
     if name in settings.defines:
         return settings.defines[name] is None
-    before, packs = project.original, [pack.upper() for pack in settings.packs.names]
+    before = project.original
     paths = {site.path for site in before.macros.sites(name)}
     trees = list(filter(None, map(before.readable_tree, paths)))
-    is_internal = any(has_alternative(tree, name) for tree in trees) or not {*packs}.isdisjoint(
-        name.split("_")
-    )
     return (
-        is_internal
+        any(has_alternative(tree, name) for tree in trees)
         and not SYSTEM_SWITCHES.fullmatch(name)
         and not name.startswith(_library_prefixes(context))
         and not any(has_default(tree, name) for tree in trees)

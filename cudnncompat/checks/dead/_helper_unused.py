@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cudnncompat.build.published import why_published
+from cudnncompat.build.published import project_names, why_published
 from cudnncompat.checks._policy import model_of
 from cudnncompat.checks.rule import File, Place, Problem
 from cudnncompat.cpp import syntax
@@ -174,9 +174,6 @@ def _outside_reader(file: File, name: str, start: int, is_silent: bool) -> str:
     """A header outside the project that may be included after an offset, and read a macro."""
     project, file_model = file.context.project, file.shared(model_of)
     prefix = name.strip("_").partition("_")[0].lower()
-    guard = file.tree.include_guard
-    own = {*re.split(r"[\W_]", file.path[len(project.root) :].lower().rpartition("/")[0])}
-    own.add(guard.directive.condition[-2].strip("_").partition("_")[0].lower() if guard else "")
     for spelling in _outside_headers(project, file.path, file_model.timeline.epoch(start)):
         header = spelling[1:].lower()
         is_library = any(known.is_header(file.path, spelling) for known in file_model.model.headers)
@@ -186,8 +183,8 @@ def _outside_reader(file: File, name: str, start: int, is_silent: bool) -> str:
         elif not is_silent:
             may_read = prefix in header or spelling.startswith('"')
         else:
-            # A name that starts as the project's folders or include guards do is its own.
-            may_read = prefix not in own or prefix in header
+            # Another project's header cannot know of a macro that bears this one's name.
+            may_read = prefix in header or prefix not in project_names(project)
         if may_read:
             return spelling[1:]
     return ""

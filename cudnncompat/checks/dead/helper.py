@@ -37,6 +37,10 @@ def _run(file: File) -> Iterator[Problem]:
         problem.patch for problem in file.shared(runtime_check.problems)
     ):
         yield from FRONT_ENDS[language].leftovers(file, context.project.original)
+        if language is CPP:
+            from cudnncompat.checks.dead import _helper_comments
+
+            yield from _helper_comments.problems(file)
     if language is CPP:
         yield from _helper_flags.problems(file)
         yield from _helper_macros.problems(file, context.shared(_helper_flags.candidates))
@@ -78,6 +82,7 @@ void Dropout();
     ),
     fix="unsafe",
     languages=tuple(FRONT_ENDS),
+    follows_fixes=True,
     files=_files,
     run=_run,
 )

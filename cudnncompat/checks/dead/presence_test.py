@@ -120,6 +120,7 @@ __device__ int Dot(int a, int b) {
 """,
     ),
     fix="unsafe",
+    for_maintainers=True,
     files=_policy.files,
     run=_run,
 )

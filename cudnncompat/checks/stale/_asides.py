@@ -2,8 +2,8 @@
 
 import re
 
+from cudnncompat.analysis.spellings import VersionMention
 from cudnncompat.checks.stale._passages import Passage
-from cudnncompat.checks.stale._spellings import VersionMention
 
 _HISTORY = re.compile(
     r"(?i)\b(?:added|introduced|new|deprecated|removed) (?:in|since|with|as of)\s+"

@@ -3,10 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
+from cudnncompat.analysis.spellings import (
+    Named,
+    VersionMention,
+    dropped,
+    mentions_in,
+    still_matters,
+)
 from cudnncompat.checks.rule import Context, Example, File, Place, Problem, Rule
 from cudnncompat.checks.stale._asides import is_aside
 from cudnncompat.checks.stale._passages import Kind, Passage, kind_of, passages, subject_end
-from cudnncompat.checks.stale._spellings import Named, Spellings, VersionMention
 from cudnncompat.languages.language import LANGUAGES
 from cudnncompat.packs.policy import Support
 from cudnncompat.project.paths import display
@@ -16,42 +22,13 @@ from cudnncompat.text import quoted
 _MOST_ON_A_PAGE = 3
 
 
-def _searches(context: Context) -> list[tuple[Support, Spellings]]:
-    supports = context.settings.policy.values()
-    return [
-        (support, Spellings(support.pack)) for support in supports if any(support.pack.mentions)
-    ]
-
-
 def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
-    project = context.project
-    for path in paths if context.shared(_searches) else ():
+    project, policy = context.project, context.settings.policy
+    for path in paths if any(any(each.pack.mentions) for each in policy.values()) else ():
         data = project.data(path) if kind_of(display(path, project.root)) else b""
         text = "" if b"\0" in data else data.decode("latin-1")
-        if any(_dropped(*found) for found in _mentions(context, text)):
+        if any(dropped(*found) for found in mentions_in(policy, text)):
             yield path
-
-
-def _mentions(context: Context, text: str) -> Iterator[tuple[Support, VersionMention]]:
-    for support, spellings in context.shared(_searches):
-        yield from ((support, mention) for mention in spellings.find(text))
-
-
-def _dropped(support: Support, mention: VersionMention) -> Named | None:
-    """The first of a mention's versions that is older than every supported one."""
-    floor = support.versions.floor
-    if mention.is_below:
-        return mention.versions[0] if mention.versions[0].low <= floor else None
-    return next((named for named in mention.versions if named.high <= floor), None)
-
-
-def _still_matters(support: Support, mention: VersionMention) -> bool:
-    """Whether a comment is about supported versions too, as in "a bug in 11.8 and 12.0".
-
-    To name the floor alone, as in "remove this with CUDA 12", does not count.
-    """
-    floor, last = support.versions.floor, mention.versions[-1]
-    return last.low > floor or (len(mention.versions) > 1 and last.high > floor)
 
 
 def _run(file: File) -> list[Problem]:
@@ -76,7 +53,7 @@ def _problems(file: File, kind: Kind) -> Iterator[Problem]:
     starts = [passage.start for passage in searched]
     # A comment gets one finding, and any other text one a line.
     units: dict[Passage | int, list[tuple[Support, VersionMention]]] = {}
-    for support, mention in _mentions(file.context, text):
+    for support, mention in mentions_in(file.context.settings.policy, text):
         at = mention.versions[0].start
         index, line = bisect_right(starts, at) - 1, file.source.line(at)
         if index < 0 or at >= (passage := searched[index]).end:
@@ -86,9 +63,9 @@ def _problems(file: File, kind: Kind) -> Iterator[Problem]:
             units.setdefault(unit, []).append((support, mention))
     for unit, mentions in units.items():
         comment = unit if isinstance(unit, Passage) else None
-        live = [found[0] for found in mentions if comment and _still_matters(*found)]
+        live = [found[0] for found in mentions if comment and still_matters(*found)]
         for support, mention in sorted(mentions, key=lambda found: found[1].start):
-            if support not in live and (named := _dropped(support, mention)):
+            if support not in live and (named := dropped(support, mention)):
                 yield _problem(file, text, support, mention, named, comment)
                 break
 

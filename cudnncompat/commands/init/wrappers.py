@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 
 from cudnncompat.commands.init.entries import Entry
+from cudnncompat.cpp.expressions import is_wide_integer
+from cudnncompat.cpp.macro_effects import hidden_names
 from cudnncompat.cpp.model import CppFile, cpp_file
 from cudnncompat.cpp.scopes import Function, Location
+from cudnncompat.cpp.statements import has_error
+from cudnncompat.cpp.variables import Access, Variable, variable_at
+from cudnncompat.languages.cpp.outputs import only_after
 from cudnncompat.packs.getters import NUMBER, getters
 from cudnncompat.packs.pack import Pack
 from cudnncompat.survey.tree import Tree
 
-_CHANGES = ("assignment_expression", "update_expression")
+_VERSION, _UNKNOWN = "the version", "anything"
+# What a wrapper may give without the library.
+_STAND_INS = ("0", "-1")
 
 
 def wrapper_entries(tree: Tree, pack: Pack) -> Iterator[Entry]:
@@ -35,41 +42,57 @@ def wrapper_entries(tree: Tree, pack: Pack) -> Iterator[Entry]:
 def _entry(tree: Tree, cpp: CppFile, function: Function, call: Location) -> Entry | None:
     if not function.name.isidentifier() or function.parameters or function.loc.classes:
         return None
-    parts = list(function.body.walk())
-    returned = [p.children[0] for p in parts if p.kind == "return_statement" and p.children]
-    starts = [value for p in parts if p.kind == "init_declarator" and (value := p.field("value"))]
-    holders = _holders(call, starts)
-    numbers = {value.text for value in (*returned, *starts) if value.kind == "number_literal"}
-    results = [value for value in returned if value.kind != "number_literal"]
-    if not results or not all(value == call or value.text in holders for value in results):
+    values = _returned(cpp, function.body, call)
+    if _VERSION not in values or not values <= {_VERSION, *_STAND_INS}:
         return None
-    if any(part.kind in _CHANGES for part in parts) or not numbers <= {"0", "-1"}:
-        return None
-    # Any other call that gets such a local may change it.
-    lists = (part for part in parts if part.kind == "argument_list" and part.parent != call)
-    if any(given.text.lstrip("& ") in holders for each in lists for given in each.children):
+    if not is_wide_integer(cpp.declared_type(function.declaration)):
         return None
     name = "::".join((*filter(None, cpp.namespace(call)), function.name))
-    text = " or ".join([f"{name}()", *sorted(numbers)])
+    text = " or ".join([f"{name}()", *sorted(values - {_VERSION})])
     doubt = "another build may have another body" if _is_conditional(function) else ""
     place = tree.line_at(call.path, call.start)
     return Entry("getters", text, f"it returns the version, at {place}", doubt)
 
 
-def _holders(call: Location, starts: list[Location]) -> set[str]:
-    """Return the locals that get the call's result, directly or through a lambda."""
-    holders = {argument.text.lstrip("& ") for argument in call.arguments}
-    for value in starts:
-        declarator = value.parent.field("declarator") if value.parent else None
-        is_lambda = value.kind == "lambda_expression" and value.start < call.start < value.end
-        is_result = value == call and not call.arguments
-        callee = value.field("function")
-        is_called = callee and callee.start < call.start < callee.end
-        if declarator and (is_result or is_called or value.text in holders):
-            holders.add(declarator.text)
-        elif declarator and is_lambda:
-            holders.add(f"{declarator.text}()")
-    return holders
+def _returned(cpp: CppFile, body: Location, call: Location) -> set[str]:
+    """Return all that the body of a function or a lambda can give."""
+    code = body.layout.tree.code[body.start : body.end]
+    if has_error(body) or "return" in hidden_names(body.layout.macros, code):
+        return {_UNKNOWN}
+    returns = (part for part in body.walk() if part.kind == "return_statement")
+    own = (part for part in returns if next(part.enclosing_functions()).body == body)
+    return {each for part in own for value in part.children for each in _values(cpp, value, call)}
+
+
+def _values(cpp: CppFile, value: Location, call: Location) -> set[str]:
+    """Return all that an expression can be: the version that `call` gives, or some numbers."""
+    if value == call and not call.arguments:
+        return {_VERSION}
+    if value.kind == "number_literal":
+        return {value.text}
+    if value.kind == "call_expression" and not value.arguments:
+        callee = value.children[0]
+        named = variable_at(callee) if callee.kind == "identifier" else None
+        made = named.value if named and named.is_auto else callee
+        body = made.field("body") if made and made.kind == "lambda_expression" else None
+        return _returned(cpp, body, call) if body and body.end <= value.end else {_UNKNOWN}
+    variable = variable_at(value) if value.kind == "identifier" else None
+    return _held(cpp, variable, value.start, call) if variable else {_UNKNOWN}
+
+
+def _held(cpp: CppFile, variable: Variable, at: int, call: Location) -> set[str]:
+    """Return all that a local can hold at one use. Only the getter may write to it."""
+    scope, first = variable.declaration.loc.scopes[0], variable.value
+    hidden = hidden_names(scope.layout.macros, scope.layout.tree.code[variable.at : scope.end])
+    uses = (use.loc.parent for use in variable.uses if use.access is not Access.READ)
+    writers = [loc for loc in uses if not loc or loc.kind != "return_statement"]
+    is_wide = variable.is_auto or is_wide_integer(variable.type_in(cpp))
+    if not is_wide or variable.name in hidden or writers not in ([], call.arguments):
+        return {_UNKNOWN}
+    values = {_VERSION} if writers else set()
+    if first:
+        return values | (_values(cpp, first, call) if first.end <= at else {_UNKNOWN})
+    return values if writers and at in range(*only_after(call)) else {_UNKNOWN}
 
 
 def _is_conditional(function: Function) -> bool:

@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, metadata
 from typing import Any, NamedTuple
 
 from cudnncompat import __version__
+from cudnncompat.checks import registry
 from cudnncompat.commands.review.hunks import Hunk
 from cudnncompat.commands.review.suggest import Suggestion, suggestions
 from cudnncompat.finding import FileError, Finding, Fix, breaks_first
@@ -80,7 +81,8 @@ def _mark(path: str, lines: tuple[tuple[str, str], ...], suggests: bool) -> str:
 
 def for_contributors(findings: Sequence[Finding]) -> list[Finding]:
     """Leave out the findings that only a maintainer's setting would settle."""
-    return [found for found in findings if found.fix or found.rule != "dead-presence-test"]
+    quiet = {name for name in registry.names() if registry.field(name, "for_maintainers")}
+    return [found for found in findings if found.fix or found.rule not in quiet]
 
 
 def inline(diffs: Mapping[str, FileDiff], findings: Sequence[Finding]) -> list[Comment]:

@@ -54,6 +54,8 @@ def settle(text: Text, block: Block, index: int, value: bool) -> list[Splice]:
     above = _described_from(text, head)
     first = above if text.line_end(above) >= text.line_start(head.start) else head.start
     start = _start(text, block, index) if index else text.line_start(first)
+    if following is block.closer:
+        start = text.line_end(len(text.data[:start].rstrip()))
     removal = Splice(start, _start(text, block, index + 1))
     if index:
         return [removal]

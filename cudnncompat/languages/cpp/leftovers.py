@@ -1,4 +1,4 @@
-"""Declarations that only removed code used: variables, labels, type aliases and static functions.
+"""Declarations that only removed code used: variables, labels, types and static functions.
 
 A compiler warns of most of them. So `dead-helper` removes them, and `dead-runtime-check` holds back
 a fix that would leave one which cannot be removed.
@@ -80,8 +80,13 @@ class Leftovers:
         for body, earlier in changed_bodies(before, self.cpp):
             lost = {name for old in earlier for name in _lost(before, _code(old), _code(body))}
             found += [each for name in sorted(lost) for each in self._in_function(body, name)]
-        old_code = with_pragmas(before.index.project.tree(before.path))
-        for name in sorted(_lost(before, old_code, with_pragmas(self.tree))):
+        old_tree = before.index.project.tree(before.path)
+        lost = _lost(before, with_pragmas(old_tree), with_pragmas(self.tree))
+        pieces = linkage.pasted_in(old_tree, before.index.project.macros)
+        if fewer := pieces - linkage.pasted_in(self.tree, self.macros):
+            words = (word for word in words_in(self.tree.code) if any(p in word for p in fewer))
+            lost.update(word for word in words if may_paste(pieces, word))
+        for name in sorted(lost):
             found += self._in_file(name, is_certain=True)
         self._remove([span for leftover in found for span in leftover.spans])
         judged = [one._replace(spans=()) if self.obstacle(one.spans) else one for one in found]
@@ -146,8 +151,8 @@ class Leftovers:
                 return
         is_named = linkage.may_be_named_elsewhere(self.cpp, found)
         is_free = not is_named and not linkage.may_be_found_by_argument(self.cpp, found)
-        # No compiler warns of an alias outside a function.
-        if first.kind == "alias" and not (is_plain and is_free and judged.spans):
+        # No compiler warns of a type outside a function.
+        if first.kind in ("alias", "class") and not (is_plain and is_free and judged.spans):
             return
         if not (is_named and is_certain):
             yield judged if is_plain and is_free else judged._replace(spans=())

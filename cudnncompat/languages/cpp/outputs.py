@@ -104,7 +104,7 @@ def _filled(comparisons: Comparisons, variable: Variable) -> tuple[GetterCall, S
         is_set = succeeds or not has_value or _is_checked(comparisons, call)
         if is_set and _is_unchanged(getter, others):
             fits = getter.gives == RECORD or can_hold_a_version(comparisons, variable)
-            return (origin, _after(call)) if fits else None
+            return (origin, only_after(call)) if fits else None
     record = None if calls else _record(comparisons, variable)
     if record and _is_unchanged(record, others) and not _is_made_up(comparisons, record):
         scope = variable.declaration.loc.scopes[0]
@@ -146,7 +146,7 @@ def _is_unchanged(getter: Getter, uses: list[Use]) -> bool:
     return True
 
 
-def _after(call: Location) -> Span:
+def only_after(call: Location) -> Span:
     """Return the code that can only be reached through a call."""
     loc = call
     while (parent := loc.parent) and (

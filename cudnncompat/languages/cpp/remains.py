@@ -31,6 +31,7 @@ from cudnncompat.languages.cpp.statements import take_branch, without_else
 from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.rewrite.layout import SIMPLIFY, Span, Text
+from cudnncompat.rewrite.prose import end_of_branch
 from cudnncompat.text import is_in_word, words_in
 
 _EMPTY = "this branch is now empty"
@@ -89,7 +90,7 @@ def _too_far_in(tree: Tree, text: Text, old: Tree) -> Iterator[Remnant]:
     """Yield the code that was indented under an `#if` that has gone, past the statement above."""
     for arm in (arm for chain in old.chains for arm in chain.arms if not arm.directives):
         outer = old.data[arm.directive.start : arm.directive.body].removesuffix(b"#")
-        start, end = arm.directive.end, arm.closer.start
+        start, end = arm.directive.end, end_of_branch(old, arm)
         body = old.data[start:end]
         if not outer or arm.chains or b"\\" in body or not old.code[start:end].strip():
             continue

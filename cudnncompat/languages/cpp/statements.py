@@ -1,9 +1,11 @@
 """Takes a branch out of a C++ `if`, and lifts what is left."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 
 from cudnncompat.analysis.dead.expressions import Decided
+from cudnncompat.analysis.guards.failures import asserts
 from cudnncompat.cpp.arguments import looks_like_macro
 from cudnncompat.cpp.bodies import outermost_body
 from cudnncompat.cpp.macro_effects import hidden_names, hides_statements
@@ -11,6 +13,7 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.statements import (
     always_jumps,
     branches,
+    callee_name,
     directives_in,
     has_error,
     has_label,
@@ -29,7 +32,7 @@ from cudnncompat.languages.cpp.lifting import lift, remove
 from cudnncompat.memo import memoized
 from cudnncompat.project.graph import is_standard
 from cudnncompat.rewrite.layout import Outcome, Text
-from cudnncompat.text import words_in
+from cudnncompat.text import find_word, words_in
 
 IN_DOUBT = "the code around it could not be parsed with certainty"
 DIRECTIVE = "a preprocessor directive cuts across it"
@@ -59,8 +62,8 @@ def take_branch(
     if value and not text.is_one_line(last, end):
         end = dead_end
     is_block = in_block and kept.kind == "compound_statement"
-    may_be_macro = partial(_may_be_macro, comparisons)
-    if is_block and not needs_its_braces(kept, may_be_macro, _harmless_declarations(loc, kept)):
+    is_function = partial(_calls_a_function, comparisons)
+    if is_block and not needs_its_braces(kept, is_function, _harmless_statements(loc, kept)):
         inside = text.data[first + 1 : last - 1]
         first, last = last - 1 - len(inside.lstrip()), first + 1 + len(inside.rstrip())
         if first > last:
@@ -81,10 +84,11 @@ def without_else(text: Text, loc: Location) -> tuple[Splice, ...]:
     return (splice,) if splice and not splice.text else ()
 
 
-def _harmless_declarations(loc: Location, kept: Location) -> list[Location]:
+def _harmless_statements(loc: Location, kept: Location) -> list[Location]:
     """Return those of a branch that mean the same in the block around its `if`.
 
-    That is so if the `if` ends that block, and nothing above it has their names.
+    If the `if` ends that block, whatever they declare lives as long as it did. So they are the
+    declarations whose names nothing above has, and the assertions, such as `EXPECT_EQ(a, b);`.
     """
     block, body = loc.parent, outermost_body(loc)
     if not block or not body or block.kind != "compound_statement" or has_error(body):
@@ -99,15 +103,28 @@ def _harmless_declarations(loc: Location, kept: Location) -> list[Location]:
         names = [name.text for name in statement.walk() if name.declaration]
         return bool(names) and taken.isdisjoint(names)
 
-    return [each for each in kept.children if each.kind == "declaration" and is_new(each)]
+    def is_assertion(statement: Location) -> bool:
+        name = callee_name(statement.children[0]) if statement.children else ""
+        return name.isupper() and name not in loc.layout.macros and asserts(name)
+
+    tests = {"declaration": is_new, "expression_statement": is_assertion}
+    return [each for each in kept.children if each.kind in tests and tests[each.kind](each)]
 
 
-def _may_be_macro(comparisons: Comparisons, callee: Location) -> bool:
-    """Whether a name that neither the project nor a known library has can come from a header."""
-    is_known = callee.text.startswith((*comparisons.model.settings.packs.names, *_STANDARD))
-    if is_known or not _has_unknown_headers(comparisons):
-        return False
-    return comparisons.cpp.resolve(callee).kind in ("outside", "unknown")
+def _calls_a_function(comparisons: Comparisons, call: Location) -> bool:
+    """Whether a call can be neither a declaration, as `Guard(g)` is, nor an unseen macro's."""
+    callee, model = call.children[0], comparisons.model
+    everyday = (name for header in model.headers for name in header.family.api)
+    if any(fnmatchcase(callee.text, name) for name in (*_STANDARD, *everyday)):
+        return True
+    names = [argument.text for argument in call.arguments if argument.kind == "identifier"]
+    # A name that is already there could be declared anew, but nobody writes that as a call.
+    is_alone = len(names) == len(call.arguments) == 1
+    is_new = is_alone and not any(find_word(call.layout.tree.data, names[0], 0, call.start))
+    if not is_new and not (callee.kind == "identifier" and _has_unknown_headers(comparisons)):
+        return True
+    found = comparisons.cpp.resolve(callee).declarations
+    return bool(found) and all(each.kind in ("function", "variable") for each in found)
 
 
 @memoized

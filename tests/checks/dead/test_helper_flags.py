@@ -20,7 +20,6 @@ FOLDED = {
     "default": (new("#ifndef FLAG\n#define FLAG 1\n#endif\n"), "ifdef FLAG", "int yes;\n"),
     "beside code": (new("#define FLAG 1\nint api;\n"), "if FLAG", "int api;\nint yes;\n"),
     "one of a set": (new("#define _V7\n", "#define FLAG\n"), "ifdef FLAG", "int no;\n"),
-    "named for it": (new("", "#define OLD_CUDNN\n"), "ifdef OLD_CUDNN", "int no;\n"),
     "redefined": (
         "#define FLAG 0\n" + new("#undef FLAG\n#define FLAG 1\n"),
         "if FLAG",
@@ -36,6 +35,7 @@ KEPT = {
     "only in some builds": (new("#ifdef FAST\n#define FLAG\n#endif\n"), "ifdef FLAG"),
     "undefined again": (new("#define FLAG\n") + "#ifdef SLOW\n#undef FLAG\n#endif\n", "ifdef FLAG"),
     "the build may set it": (new("", "#define FLAG\n"), "ifdef FLAG"),
+    "whatever its name": (new("", "#define OLD_CUDNN\n"), "ifdef OLD_CUDNN"),
     "a newer header's": (new("#define A\n", "#define CUDNN_FLAG\n"), "ifdef CUDNN_FLAG"),
 }
 
@@ -77,11 +77,13 @@ def test_a_flag_that_the_build_may_set_can_be_ruled_out(project):
         ("CUDNN_WARN_DEPRECATED", "<cudnn.h>", True),
         ("ANY_SWITCH", "<vector>", False),
         ("DEMO_FUSED", "<vendor/lib.h>", False),
+        ("OPS_FUSED", "<vendor/lib.h>", True),
     ],
 )
 def test_a_later_header_may_read_a_definition(project, name, include, stays):
     text = f"{HEAD}#define {name} (CUDNN_MAJOR >= 7)\n#include {include}\nint a;\n"
-    assert (name in project.fixed(text, "--unsafe", *POLICY, name="demo/op.cc")) is stays
+    project.write({"CMakeLists.txt": "project(Demo)\n"})
+    assert (name in project.fixed(text, "--unsafe", *POLICY, name="ops/op.cc")) is stays
 
 
 def test_a_compile_command_may_use_a_helper(project):

@@ -4,14 +4,16 @@ The words come from the pack's [mentions] table. The ways to join them to a numb
 """
 
 import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import NamedTuple
 
 from cudnncompat.errors import UsageError
+from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack
-from cudnncompat.packs.policy import version_span
+from cudnncompat.packs.policy import Support, version_span
 from cudnncompat.packs.version_set import Version, after, padded
 
 _NUMBER = r"\d{1,4}(?:\.\d{1,5}){0,3}"
@@ -181,6 +183,36 @@ class Spellings:
             return False
         others = re.findall(r"\w+", f"{before} {behind}")
         return any(_fits(other, self._pack.mentions.near) for other in others)
+
+
+def mentions_in(
+    policy: Mapping[str, Support], text: str
+) -> Iterator[tuple[Support, VersionMention]]:
+    """Yield each mention of a version of a library that has a policy."""
+    for support in (support for support in policy.values() if any(support.pack.mentions)):
+        yield from ((support, mention) for mention in _spellings(support.pack).find(text))
+
+
+@memoized
+def _spellings(pack: Pack) -> Spellings:
+    return Spellings(pack)
+
+
+def dropped(support: Support, mention: VersionMention) -> Named | None:
+    """The first of a mention's versions that is older than every supported one."""
+    floor = support.versions.floor
+    if mention.is_below:
+        return mention.versions[0] if mention.versions[0].low <= floor else None
+    return next((named for named in mention.versions if named.high <= floor), None)
+
+
+def still_matters(support: Support, mention: VersionMention) -> bool:
+    """Whether a comment is about supported versions too, as in "a bug in 11.8 and 12.0".
+
+    To name the floor alone, as in "remove this with CUDA 12", does not count.
+    """
+    floor, last = support.versions.floor, mention.versions[-1]
+    return last.low > floor or (len(mention.versions) > 1 and last.high > floor)
 
 
 def _fits(word: str, globs: tuple[str, ...]) -> bool:
