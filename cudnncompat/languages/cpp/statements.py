@@ -115,7 +115,8 @@ def _calls_a_function(comparisons: Comparisons, call: Location) -> bool:
     """Whether a call can be neither a declaration, as `Guard(g)` is, nor an unseen macro's."""
     callee, model = call.children[0], comparisons.model
     everyday = (name for header in model.headers for name in header.family.api)
-    if any(fnmatchcase(callee.text, name) for name in (*_STANDARD, *everyday)):
+    is_launch = b"<<<" in call.layout.tree.code[callee.end : call.end].partition(b"(")[0]
+    if is_launch or any(fnmatchcase(callee.text, name) for name in (*_STANDARD, *everyday)):
         return True
     names = [argument.text for argument in call.arguments if argument.kind == "identifier"]
     # A name that is already there could be declared anew, but nobody writes that as a call.
