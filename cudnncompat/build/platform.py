@@ -82,6 +82,8 @@ class Platform:
         found = [way for way in self.system.compilations(path) if self.may_hold(way.condition)]
         if not (found and records.is_complete and all(way.target for way in found)):
             return None
+        if self.is_out_of_sight(parent(path)):
+            return None
         words: list[str] = []
         for way in found:
             words += self._target_flags(way.target, way.language)
@@ -161,7 +163,8 @@ class Platform:
         files = self.system.records.files
         if len(folder) <= len(self.system.project.root):
             return Built.YES
-        if not (reached := files.get(folder + "/CMakeLists.txt")):
+        reached = files.get(folder + "/CMakeLists.txt") or self._absent.get(folder)
+        if not reached:
             return self.enters(parent(folder))
         if folder in self._added:
             # The folder that adds it may itself be one that nothing enters.
@@ -169,10 +172,27 @@ class Platform:
             own = self._status(or_(*reached), None, folder not in self._on_request)
             return min(own, max(above, default=Built.YES))
         # A project of its own inside another, such as a plug-in or firmware.
-        is_nested = any(
+        is_nested = not self.is_out_of_sight(folder) and any(
             inside(one) + "CMakeLists.txt" in files for one in folders_above(parent(folder))
         )
         return min(self.enters(parent(folder)), Built.IN_DOUBT if is_nested else Built.YES)
+
+    def is_out_of_sight(self, folder: str) -> bool:
+        """Whether the build adds this folder or one above it, but its `CMakeLists.txt` is absent.
+
+        That file may add any folder below it and list any source, so those are likely built.
+        """
+        return not self._absent.keys().isdisjoint(folders_above(folder))
+
+    @cached_property
+    def _absent(self) -> dict[str, list[Condition]]:
+        """The folders that are added without a `CMakeLists.txt`, as in a partial checkout."""
+        found: dict[str, list[Condition]] = {}
+        for call in self.system.calls("add_subdirectory"):
+            if call.arguments and _path(call, 0).startswith(inside(call.folder)):
+                found.setdefault(_path(call, 0), []).append(call.reach)
+        files = self.system.records.files
+        return {top: where for top, where in found.items() if top + "/CMakeLists.txt" not in files}
 
     def _is_for_tool(self, path: str) -> bool:
         return path in self._for_tools or any(fnmatchcase(path, g) for g in self._tool_patterns)

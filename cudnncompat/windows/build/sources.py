@@ -49,7 +49,8 @@ class WindowsSources:
         if (entered := self._on("cmake").enters(parent(path))) < Built.YES:
             return entered
         is_unused = self._is_left_out(path) if is_unit(path) else self._is_stray(path)
-        return Built.IN_DOUBT if is_unused else Built.YES
+        is_seen = not self._on("cmake").is_out_of_sight(parent(path))
+        return Built.IN_DOUBT if is_unused and is_seen else Built.YES
 
     def other_system(self, path: str) -> str | None:
         """The word of a path that names another system, as in `file.posix.cc`."""

@@ -121,6 +121,20 @@ def test_a_folder_that_only_an_unused_one_adds(project):
     assert status(project, cmake("") | files, "old/src/b.cc") == DOUBT
 
 
+@pytest.mark.parametrize("listed", ["add_library(b b.cc)", ""])
+@pytest.mark.parametrize(("test", "expected"), [("TRUE", YES), ("UNIX", NO), ("WITH_MPI", DOUBT)])
+def test_below_an_added_folder_whose_list_is_absent(project, test, expected, listed):
+    files = cmake(f"option(WITH_MPI x OFF)\nif({test})\nadd_subdirectory(src)\nendif()")
+    files |= {"src/lib/CMakeLists.txt": listed} if listed else {}
+    assert status(project, files, "src/lib/b.cc") == expected
+
+
+def test_flags_reach_past_an_absent_list(project):
+    files = cmake("add_definitions(-D_USE_MATH_DEFINES)\nadd_subdirectory(src)")
+    files |= {"src/lib/CMakeLists.txt": "add_library(b b.cc)"}
+    assert status(project, files, "src/lib/b.cc", "double pi = M_PI;\n") == NO
+
+
 @pytest.mark.parametrize(("folder", "expected"), [("include", YES), ("demos", DOUBT)])
 def test_a_public_header_that_only_optional_tests_include(project, folder, expected):
     tests = cmake("option(TESTS x OFF)\nif(TESTS)\nadd_library(t t.cc)\nendif()")
