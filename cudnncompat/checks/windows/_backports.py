@@ -163,5 +163,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
             *rival_places(own, "meant"),
             *(rival_places(opened, "rival") if opened else ()),
         ]
-        return Problem(use.start, use.end, message, patch, (*notes, *compiled_at(loc, unit)))
+        notes += compiled_at(loc, unit)
+        breaks = analysis.compilers.titles(own.reach.builds)
+        return Problem(use.start, use.end, message, patch, tuple(notes), breaks=breaks)
     return None

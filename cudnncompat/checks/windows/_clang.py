@@ -60,14 +60,20 @@ def add_errors(file: File, found: list[Problem], explain: Explain) -> list[Probl
                 notes.append(Place(root, 0, "when this unit is compiled"))
             word = re.compile(rb"[\w:]*\w|.?").match(file.source.data, place.offset)
             if word and (message := explain(analysis, file.path, place.offset, diagnostic)):
-                problems.append(Problem(*word.span(), message, None, tuple(notes)))
+                builds = _builds_at(analysis, file.path, place.offset)
+                breaks = analysis.compilers.titles(builds & analysis.compilers.supported)
+                problems.append(Problem(*word.span(), message, None, tuple(notes), breaks=breaks))
     return problems
+
+
+def _builds_at(analysis: "Analysis", path: str, at: int) -> int:
+    layout = analysis.index.layout(path)
+    return layout.reach(at).builds if layout else 0
 
 
 def only_on_windows(analysis: "Analysis", path: str, at: int, text: str) -> str | None:
     """The message for an error, unless no supported compiler reaches its place."""
-    layout = analysis.index.layout(path)
-    builds = layout.reach(at).builds if layout else 0
+    builds = _builds_at(analysis, path, at)
     if not builds & analysis.compilers.affected("long_width"):
         return None
     return f"on {analysis.compilers.describe('long_width', builds)}, but not on Linux: {text}"

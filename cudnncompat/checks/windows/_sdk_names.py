@@ -148,7 +148,8 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
                 f"{own.placed.full_name} is visible too; {patch.title if patch else advice}"
             )
             notes = (*rival_places(own, "meant"), sdk_place(inclusion), *compiled_at(loc, unit))
-            return Problem(use.start, use.end, message, patch, notes)
+            breaks = analysis.compilers.titles(builds)
+            return Problem(use.start, use.end, message, patch, notes, breaks=breaks)
     return None
 
 
@@ -189,4 +190,5 @@ def _opened_too_early(analysis: Analysis, layout: Layout) -> Iterator[Problem]:
                         "include them before the using-directive, or remove it"
                     )
                     related = (*rival_places(own, "rival"), *compiled_at(loc, unit))
-                    yield Problem(*directive.span, message, None, related)
+                    breaks = analysis.compilers.titles(builds & analysis.compilers.affected(_KIND))
+                    yield Problem(*directive.span, message, None, related, breaks=breaks)

@@ -51,12 +51,15 @@ def first_problem(
     among: frozenset[str] | None,
     judge: Callable[[Analysis, NameUse, Location, Unit], Problem | None],
 ) -> Iterator[Problem]:
-    """The first problem that `judge` sees in any way of compiling a use, if there is one."""
+    """Yield the first problem that `judge` sees in any way of compiling a use, if there is one.
+
+    It breaks those of `builds` that compile the use, unless `judge` names fewer.
+    """
     in_doubt = None
     for loc, unit in analysis.compiling(use, builds, among):
         if problem := judge(analysis, use, loc, unit):
             breaks = analysis.compilers.titles(unit.reach(loc).builds & builds)
-            problem = problem._replace(breaks=breaks)
+            problem = problem._replace(breaks=breaks & (problem.breaks or breaks))
             built = analysis.is_built(use.layout.path, unit.root)
             if built is Built.YES:
                 yield problem

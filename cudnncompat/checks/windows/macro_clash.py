@@ -74,7 +74,8 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
             message = f"windows.h defines '{use.name}' as a macro ({error}); {advice}"
             cause = "windows.h defines 'min' and 'max' as macros; define NOMINMAX before this line"
             related = (sdk_place(inclusion)._replace(message=cause), *compiled_at(loc, unit))
-            return Problem(use.start, use.end, message, patch, related, symbol="NOMINMAX")
+            problem = Problem(use.start, use.end, message, patch, related, symbol="NOMINMAX")
+            return problem._replace(breaks=analysis.compilers.titles(builds))
     return None
 
 
