@@ -59,13 +59,6 @@ class Compilers:
         low, high = _version(first), _version(last)
         return sum(self.of(known) for known in self.releases if low <= known <= high)
 
-    def with_nvcc(self, first: str, last: str) -> int:
-        """Return nvcc's passes if the stated toolkits include one of a range, and else none."""
-        assert self._pack.follows
-        toolkit = self._settings.support(self._pack.follows.library)
-        stated = toolkit.versions.within(_version(first), after(_version(last)[:2])).ranges
-        return self.cuda if toolkit.stated and stated else 0
-
     @memoized
     def titles(self, builds: int) -> frozenset[str]:
         """Return the releases that have one of some builds, as `Problem.breaks` names them."""

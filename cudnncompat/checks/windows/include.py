@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp.source_text import before, spelling_of
 from cudnncompat.memo import memoized
+from cudnncompat.packs.policy import parse_versions
+from cudnncompat.project.config import Settings
 from cudnncompat.project.graph import is_standard
 from cudnncompat.project.paths import is_unit
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import table
+from cudnncompat.windows.supplied import is_supplied
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -24,17 +28,25 @@ def run(file: File) -> Iterator[Problem]:
 
 
 @memoized
-def _failing_spellings(analysis: Analysis) -> dict[str, tuple[str, int]]:
-    """Return the project's includes that fail, each with its message and the builds that do."""
-    compilers, found = analysis.compilers, {}
+def _failing_spellings(analysis: Analysis) -> dict[str, list[dict[str, Any]]]:
+    """Return the project's includes that may fail, each with the rows that say so."""
+    found: dict[str, list[dict[str, Any]]] = {}
     spellings = [spelling for spelling in analysis.index.graph.all_spellings if "/" in spelling]
     for row in table("headers")["failing"]:
-        builds = compilers.between(row.get("first", "0"))
-        builds &= compilers.with_nvcc(*row["nvcc"]) if "nvcc" in row else builds
-        for pattern in row["headers"].split() if builds else ():
+        for pattern in row["headers"].split() if _is_supported(analysis.settings, row) else ():
             for spelling in (each for each in spellings if fnmatchcase(each[1:], pattern)):
-                found[spelling] = row["message"].format(spelling[1:]), builds
+                found.setdefault(spelling, []).append(row)
     return found
+
+
+def _is_supported(settings: Settings, row: dict[str, Any]) -> bool:
+    """Whether the project supports the versions of other libraries that a row needs."""
+    for name, text in row.get("with", {}).items():
+        support = settings.support(name)
+        failing = parse_versions(text, support.pack).ranges[0]
+        if not support.versions.within(*failing).ranges or (row.get("old") and not support.stated):
+            return False
+    return True
 
 
 def _failing(code: WindowsCode) -> Iterator[Problem]:
@@ -44,9 +56,29 @@ def _failing(code: WindowsCode) -> Iterator[Problem]:
         return
     for include in code.file.tree.includes:
         if (spelling := spelling_of(include)) in failing and not graph.resolve(path, spelling):
-            message, builds = failing[spelling]
-            in_doubt = code.may_be_fallback(include.start)
-            yield from code.report(*include.span, message, builds=builds, in_doubt=in_doubt)
+            problems = (
+                problem
+                for row in failing[spelling]
+                for problem in code.report(
+                    *include.span,
+                    row["message"].format(spelling[1:]),
+                    fails=partial(_is_refused, code.analysis, row),
+                    builds=code.analysis.compilers.between(row.get("first", "0")),
+                    in_doubt=code.may_be_fallback(include.start),
+                    symbol=spelling[1:],
+                )
+            )
+            yield from islice(problems, 1)
+
+
+def _is_refused(analysis: Analysis, row: dict[str, Any], unit: Compiled) -> bool:
+    if row.get("nvcc") and not unit.is_cuda:
+        return False
+    if not (macro := row.get("unless")):
+        return True
+    flags, given = analysis.flags, rf"(?:\b|[-/]D){macro}\b"
+    is_defined = flags.has(given, unit.root) or is_supplied(analysis, macro, unit)
+    return not (is_defined or flags.is_strict(unit.root))
 
 
 def _missing(code: WindowsCode) -> Iterator[Problem]:
@@ -112,7 +144,9 @@ also include each other differently: <iostream> brings in `std::to_string` on Li
 C2039). A missing include is reported only if the unit reads no header of another library, since
 that could supply it.
 
-If CUDA 11.4 to 11.6 are supported, <torch/extension.h> in a .cu file is reported too.""",
+<torch/extension.h> in a .cu file is reported too. nvcc on Windows fails on it with PyTorch 2.9 to
+2.11, which count as supported unless your versions rule them out, and with CUDA 11.4 to 11.6, if
+you state those.""",
     example=Example("--msvc 2022", _EXAMPLE),
     severity="error",
     needs="msvc",
