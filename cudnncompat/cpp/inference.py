@@ -403,6 +403,8 @@ class TypeReader:
 def _binary(sign: str, left: Type | None, right: Type | None) -> Type | None:
     if sign == "+" and standard.STRING in (left, right):
         return standard.STRING
+    if sign == "/" and standard.PATH in (left, right):
+        return standard.PATH
     if not left or not right:
         return None
     if sign in _TESTS:

@@ -153,13 +153,18 @@ def _use(name: Location) -> Use:
     loc = name
     while (parent := loc.parent) and parent.kind in ("field_expression", "subscript_expression"):
         loc = parent
-    whole = loc
-    # Parentheses and `?:` hand on the variable itself.
+    return Use(name.start, access_of(loc), loc)
+
+
+def access_of(loc: Location) -> Access:
+    """Return what the code around an expression, such as `a[0]`, does with the object."""
+    parent = loc.parent
+    # Parentheses and `?:` hand on the object itself.
     while parent and parent.kind in ("parenthesized_expression", "conditional_expression"):
         if parent.field("condition") == loc:
-            return Use(name.start, Access.READ, whole)
+            return Access.READ
         loc, parent = parent, parent.parent
-    return Use(name.start, _access(loc, parent) if parent else Access.OTHER, whole)
+    return _access(loc, parent) if parent else Access.OTHER
 
 
 def _access(loc: Location, parent: Location) -> Access:

@@ -14,7 +14,7 @@ from tests.support.paths import ROOT
 
 CASES = sorted((ROOT / "tests/cases/windows").glob("*/*"))
 # The lines that need types, and so need clang.
-TYPED = {"long_width": [7, 8, 9], "classify_integer": [4]}
+TYPED = {"long_width": [7], "classify_integer": [4]}
 REPRODUCED = ["late_using", "minmax_macro", "sdk_name", "std_backport", "leaked_using_twin"]
 LEAK = "namespace grid { namespace backend {} } using namespace grid::backend;\n"
 CLAMP = (

@@ -10,6 +10,7 @@ from cudnncompat.cpp.inference import TypeReader
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import directive_at, next_byte, with_macros
+from cudnncompat.cpp.type import Type
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.text import find_word
@@ -75,6 +76,17 @@ class WindowsCode:
     def types(self) -> TypeReader:
         """As the file's own includes declare them."""
         return self.analysis.types(self.analysis.units.get(self.file.path, True))
+
+    def parameters(self, argument: Location) -> list[Type]:
+        """Return an argument's parameter in each function that may be called; none if unseen."""
+        call = argument.enclosing("call_expression")
+        callee = call.field("function") if call else None
+        name = callee and (callee.field("field") or callee.field("name") or callee)
+        if not call or not name or argument not in call.arguments:
+            return []
+        number, found = call.arguments.index(argument), self.cpp.resolve(name).declarations
+        taken = [self.cpp.parameter_types(declared)[number : number + 1] for declared in found]
+        return [each[0] for each in taken] if all(taken) else []
 
     @cached_property
     def may_be_c(self) -> bool:

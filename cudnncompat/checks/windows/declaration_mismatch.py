@@ -5,25 +5,22 @@ from collections.abc import Iterator
 
 from cudnncompat.checks.rule import Example, File, Place, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.cpp import syntax
-from cudnncompat.cpp.scopes import Declaration, text
-from cudnncompat.cpp.top_level import Layout
+from cudnncompat.cpp.qualifiers import written_on
+from cudnncompat.cpp.scopes import Location, text
 from cudnncompat.edit import Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import is_unit
-from cudnncompat.text import words_in
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.device import marks_device
 from cudnncompat.windows.supplied import files_of
 
+# These only pick the places that are worth a parse.
 _FORWARD = re.compile(rb"(class|struct)\s+(\w+)\s*;")
 _DEFINED = re.compile(
     rb"(class|struct)\s+(?:[A-Z_]+\s+(?!final\b))?(\w+)\s*(?:final\s*)?(?:\{|:(?!:))"
 )
-_SPECIALISED = re.compile(rb"template\s*<\s*>[^;{}()]*?\b(\w+)\s*(?:<[^;{}()]*>\s*)?\(")
+_SPECIALISED = re.compile(rb"template\s*<\s*>")
 _RESTRICT = re.compile(rb"\b(?:__restrict(?:__)?|\w*_RESTRICT)\b")
-# With one of these, no other unit links to a function.
-_INTERNAL = {"inline", "static"}
 
 
 def defined_classes(data: bytes) -> str:
@@ -44,96 +41,90 @@ def _definitions(analysis: Analysis) -> dict[str, list[str]]:
 def run(file: File) -> Iterator[Problem]:
     code = file.shared(WindowsCode)
     for found in _FORWARD.finditer(code.data):
-        yield from _other_key(code, found)
-    if is_unit(file.path) and "template" in code.words and _RESTRICT.search(code.data):
-        yield from _restricted(code)
+        key, name = found[1].decode(), found[2].decode()
+        other = "struct" if key == "class" else "class"
+        if f"{other}:{name}" in _definitions(code.analysis):
+            loc = code.location(found.start(2))
+            if loc and loc.declaration and not loc.scopes:
+                yield from _other_key(code, loc, found.span(1), other)
+    if is_unit(file.path) and _SPECIALISED.search(code.data) and _RESTRICT.search(code.data):
+        for found in _SPECIALISED.finditer(code.text):
+            keyword = code.location(found.start())
+            if keyword and keyword.parent and keyword.parent.kind == "template_declaration":
+                yield from _restricted(code, keyword.parent.children[-1])
 
 
-def _other_key(code: WindowsCode, forward: re.Match[bytes]) -> Iterator[Problem]:
-    """`class X;` where X is defined as a struct, or the other way round."""
-    index, key, name = code.analysis.index, forward[1].decode(), forward[2].decode()
-    other = "struct" if key == "class" else "class"
-    paths = _definitions(code.analysis).get(f"{other}:{name}")
-    layout = index.layout(code.file.path) if paths else None
-    statement = layout.statement_at(forward.start()) if layout else None
-    if (
-        not layout
-        or not statement
-        or layout.code[statement.start : statement.end].strip() != forward[0]
-    ):
-        return
+def _other_key(
+    code: WindowsCode, forward: Location, span: tuple[int, int], other: str
+) -> Iterator[Problem]:
+    """Yield the keyword of `class X;` if X is defined with the `other` one."""
+    index, name, known = code.analysis.index, forward.text, _definitions(code.analysis)
     definitions = [
         (text(declared.type.children[0]), declared.loc)
-        for path in (*(paths or ()), *_definitions(code.analysis).get(f"{key}:{name}", ()))
-        if (defining := index.layout(path))
-        for declared in index.declarations(defining, name)
+        for path in (*known.get(f"class:{name}", ()), *known.get(f"struct:{name}", ()))
+        if (layout := index.layout(path))
+        for declared in index.declarations(layout, name)
         if declared.type and declared.type.child_by_field_name("body")
-        if defining.namespace_at(declared.loc.offset) == statement.namespace
+        if layout.namespace_at(declared.loc.start) == forward.layout.namespace_at(forward.start)
     ]
-    if (
-        len(definitions) != 1
-        or definitions[0][0] != other
-        or not _is_in_a_symbol(layout, forward[2])
-    ):
+    if [key for key, _ in definitions] != [other]:
         return
-    place = definitions[0][1]
+    if not any(map(_is_in_a_symbol, code.cpp.names(name))):
+        return
+    place, patch = definitions[0][1], code.patch(f"write {other}", Splice(*span, other.encode()))
     yield from code.report(
-        *forward.span(1),
+        *span,
         f"'{name}' is defined as a {other}, and MSVC puts that word in symbols (warning C4099, "
         f"error LNK2019); write {other}",
-        None
-        if code.may_be_c
-        else code.patch(f"write {other}", Splice(*forward.span(1), other.encode())),
-        fails=lambda unit: (
-            not unit.is_c and place.layout.path not in files_of(code.analysis, unit.root)
-        ),
-        related=[Place(place.layout.path, place.offset, "the definition")],
+        None if code.may_be_c else patch,
+        fails=lambda unit: not unit.is_c and place.path not in files_of(code.analysis, unit.root),
+        related=[Place(place.path, place.start, "the definition")],
     )
 
 
-def _is_in_a_symbol(layout: Layout, name: bytes) -> bool:
-    """Whether the file declares a function that takes the type, for another unit to define."""
-    pattern = rb"(?<!virtual)\([^;{}()]*\b%s\b[^;{}()]*\)[\w\s]*;" % name
-    return bool(re.search(pattern, layout.code))
+def _is_in_a_symbol(type_: Location) -> bool:
+    """Whether a type is that of a parameter, in a function that is only declared here."""
+    listed = type_.enclosing("parameter_list")
+    holder = listed and listed.enclosing("declaration", "field_declaration", "function_definition")
+    return bool(holder and holder.kind != "function_definition" and not type_.function)
 
 
-def _restricted(code: WindowsCode) -> Iterator[Problem]:
-    """`__restrict` on the parameters of a specialisation, but not on those of its template."""
-    for found in _SPECIALISED.finditer(code.text):
-        closing = syntax.closing(code.text, found.end() - 1)
-        restrict = _RESTRICT.search(code.text, found.end(), closing)
-        words = words_in(found[0])
-        if not restrict or words & _INTERNAL or marks_device(code.analysis, words):
-            continue
-        name = found[1].decode()
-        templates = [
-            declared
-            for declared in code.types.lookup.unit.declarations(name)
-            if declared.kind == "function" and declared.declaration
-            if not _is_specialisation(declared.declaration)
-        ]
-        heads = [_head(declared.declaration) for declared in templates if declared.declaration]
-        if heads and not any(
-            _RESTRICT.search(head) or words_in(head) & _INTERNAL for head in heads
-        ):
-            template = templates[0].declaration
-            assert template
-            yield from code.report(
-                *restrict.span(),
-                f"the template '{name}' has no {restrict[0].decode()}, and MSVC puts that word in "
-                "symbols (error LNK2019); have it on both or on neither",
-                related=[Place(template.loc.layout.path, template.loc.offset, "the template")],
-            )
+def _restricted(code: WindowsCode, specialisation: Location) -> Iterator[Problem]:
+    """Yield a `__restrict` that a specialisation's parameters have, and its template's lack."""
+    name = _function_name(specialisation)
+    restrict = name and _restrict_on(name)
+    if not name or not restrict or not _is_linked(code, specialisation):
+        return
+    declared = (each.declaration for each in code.types.lookup.unit.declarations(name.words[-1]))
+    templates = [each.loc for each in declared if each and each.template_parameters]
+    holders = filter(None, (t.enclosing("declaration", "function_definition") for t in templates))
+    if not templates or any(map(_restrict_on, templates)):
+        return
+    if all(_is_linked(code, holder) for holder in holders):
+        yield from code.report(
+            *restrict.span(),
+            f"the template '{templates[0].text}' has no {restrict[0].decode()}, and MSVC puts "
+            "that word in symbols (error LNK2019); have it on both or on neither",
+            related=[Place(templates[0].path, templates[0].start, "the template")],
+        )
 
 
-def _head(declaration: Declaration) -> bytes:
-    layout = declaration.loc.layout
-    statement = layout.statement_at(declaration.loc.offset)
-    return layout.outside(statement) if statement else b""
+def _function_name(function: Location) -> Location | None:
+    declarators = (part for part in function.walk() if part.kind == "function_declarator")
+    return next((part.field("declarator") for part in declarators), None)
 
 
-def _is_specialisation(declaration: Declaration) -> bool:
-    return b"".join(_head(declaration).split()).startswith(b"template<>")
+def _restrict_on(name: Location) -> re.Match[bytes] | None:
+    """Search a function's parameters as they are written. The parser sees no macro for the word."""
+    declarator = name.enclosing("function_declarator")
+    listed = declarator and declarator.field("parameters")
+    return _RESTRICT.search(name.layout.tree.code, listed.start, listed.end) if listed else None
+
+
+def _is_linked(code: WindowsCode, function: Location) -> bool:
+    """Whether another unit's host code can link to a function."""
+    words = written_on(code.file.context.project, function).sometimes
+    return words.isdisjoint(("inline", "static")) and not marks_device(code.analysis, words)
 
 
 _BEFORE = """\

@@ -9,13 +9,9 @@ from typing import Any
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp.constants import is_run_time_value
-from cudnncompat.cpp.source_text import (
-    before,
-    body_start,
-    is_declared_at,
-    word_before,
-)
+from cudnncompat.cpp.source_text import before, body_start, is_declared_at, word_before
 from cudnncompat.edit import Splice
+from cudnncompat.preprocessor.tokens import is_name, tokenize
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import library, table
@@ -25,6 +21,7 @@ from cudnncompat.windows.supplied import is_supplied
 # The bounds at the end of a statement, if one of them has a lower-case name.
 _BOUND = rb"[^\[\]{};]*"
 _ARRAY = re.compile(rb"\[(?:%s\]\s*\[)*?%s[a-z]%s\]\s*(?:\[%s\]\s*)*;" % ((_BOUND,) * 4))
+_NEAR = 80
 _WARNING = re.compile(rb"#\s*warning")
 
 
@@ -46,7 +43,7 @@ def run(file: File) -> Iterator[Problem]:
                 f"{row.get('by', 'MSVC')} refuses {what}{error}; use {row['instead']}",
                 code.patch(f"write {fix}", Splice(start, end, fix.encode())) if fix else None,
                 fails=partial(_fails, code.analysis, row, name.split()[0]),
-                symbol=name if "words" in row else None,
+                symbol=name if "words" in row and "then" not in row else None,
             )
     yield from _named_variadics(code)
     yield from _warning_directives(code)
@@ -73,27 +70,35 @@ def _may_have_constructors(code: WindowsCode, offset: int) -> bool:
     if not written or not type_ or type_.pointers:
         return False
     if type_.origin == "project":
-        bodies = (each.loc.at(each.type).text for each in type_.declarations if each.type)
-        constructor = rf"\b{type_.name.rpartition('::')[2]}\s*\("
-        return any(re.search(constructor, body) for body in bodies)
+        parts = (p for own in type_.declarations if own.type for p in own.target.walk())
+        names = (part.field("declarator") for part in parts if part.kind == "function_declarator")
+        return any(name and name.text == type_.name.rpartition("::")[2] for name in names)
     is_class = type_.arguments or "::" in type_.name or type_.name in library("classes")
     return type_.origin == "parameter" or bool(is_class)
 
 
 def _matches(code: WindowsCode, row: dict[str, Any]) -> Iterator[tuple[str, int, int]]:
-    if "words" in row:
-        yield from code.find(row["words"].split())
-    elif re.search(row["hint"].encode(), code.data):
-        for found in re.finditer(row["pattern"].encode(), code.text):
-            if code.is_code(*found.span(1)) and _is_under(code, found.end(1) - 1, row):
-                yield found[1].decode("latin-1"), *found.span(1)
+    """Yield the text and the span of each use of a row's extension."""
+    then = row.get("then", "").split()
+    for name, start, end in code.find(row.get("words", "").split()):
+        following = next(iter(tokenize(code.text, end, end + _NEAR)), None) if then else None
+        if following and following.text in then:
+            end = following.end if "fix" in row and is_name(following.text) else end
+            yield code.text[start:end].decode(), start, end
+        elif not then:
+            yield name, start, end
+    is_likely = "places" in row and re.search(row.get("hint", "").encode(), code.data)
+    for found in re.finditer(row["places"].encode(), code.data) if is_likely else ():
+        start, end = found.span(1)
+        is_code = code.text[end - 1 : end] == found[1][-1:] and code.is_code(start, end)
+        if is_code and _is_under(code, end - 1, row.get("nodes", "").split()):
+            yield found[1].decode("latin-1"), start, end
 
 
-def _is_under(code: WindowsCode, offset: int, row: dict[str, Any]) -> bool:
-    """Whether a token lies under the syntax nodes that a row names, from the innermost."""
-    wanted = row.get("nodes", "").split()
-    token = code.cpp.at(offset) if wanted else None
-    return [node.type for _, node in token.around[: len(wanted)]] == wanted if token else not wanted
+def _is_under(code: WindowsCode, offset: int, nodes: list[str]) -> bool:
+    """Whether a token lies under some syntax nodes, which are named from the innermost."""
+    token = code.cpp.at(offset) if nodes else None
+    return [node.type for _, node in token.around[: len(nodes)]] == nodes if token else not nodes
 
 
 def _fails(analysis: Analysis, row: dict[str, Any], name: str, unit: Compiled) -> bool:

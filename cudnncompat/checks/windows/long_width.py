@@ -9,14 +9,15 @@ from cudnncompat.checks.windows import _clang
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.checks.windows._shared import once_each
 from cudnncompat.compilers.clang.diagnostics import Diagnostic
-from cudnncompat.cpp.overloads import signature
-from cudnncompat.cpp.scopes import Declaration, Location
-from cudnncompat.cpp.source_text import (
-    is_declared_at,
-    word_before,
-)
+from cudnncompat.cpp.expressions import ungrouped
+from cudnncompat.cpp.model import CppFile
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.source_text import is_declared_at, word_before
+from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.type import Type, builtin, of_literal
+from cudnncompat.cpp.variables import Access, Variable, access_of, variable_at
 from cudnncompat.edit import Patch, Splice
+from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled
 from cudnncompat.windows.compilers import library
@@ -29,11 +30,16 @@ _PLAIN = ("push_back", "emplace_back", "pop_back", "size", "empty", "resize", "r
 # These only pick the places that are worth a parse.
 _OPERAND = re.compile(rb'"[=+]?l"\s*\(\s*(\w+)\s*\)')
 _SHIFT = re.compile(rb"<<\s*(?:3[2-9]|[45]\d|6[0-3])\b")
+_EXTREME = re.compile(rb"std::(min|max|clamp)\s*\([^;{}]*?(?:\b\d+[uU]?[lL][uU]?|\blong)\b")
+# Pairs that are one type on 64-bit Linux only.
+_TWINS = ({"long", "int64_t"}, {"unsigned long", "uint64_t"}, {"unsigned long", "size_t"})
 
 
 def run(file: File) -> list[Problem]:
     code = file.shared(WindowsCode)
     found = [*_shifts(code), *_redefined_atomics(code)]
+    # With --clang, `windows-ambiguous-call` reports these.
+    found += _mixed_extremes(code) if "clang" not in file.context.prepared else ()
     if "long" in code.words:
         found += [*_accessors(code), *_shapes(code), *_operands(code)]
     return once_each(file, _clang.add_errors(file, found, _explain_clang))
@@ -54,7 +60,7 @@ def _accessors(code: WindowsCode) -> Iterator[Problem]:
         method = code.token(start)
         call = method.call if method and method.is_member else None
         given = method.parent.arguments if call and method and method.parent else []
-        if not call or not given or not (element := given[0].field("type")):
+        if not method or not call or not given or not (element := given[0].field("type")):
             continue
         receivers = [] if name in library("return-values") else _receivers(code, call)
         if _is_long(element):
@@ -63,12 +69,11 @@ def _accessors(code: WindowsCode) -> Iterator[Problem]:
                 element.end,
                 f"{name}<long> does not link with MSVC (error LNK2019), since {_WHY}; use int64_t",
                 None if receivers is None else _widen(code, *receivers, element),
-                fails=partial(_is_tensor_accessor, code.analysis, name),
+                fails=partial(_is_tensor_accessor, code, method),
             )
-        elif builtin(element.text) == _INT64 and (declared := _initialised(call)):
-            pointee = code.cpp.declared_type(declared)
-            written = declared.loc.at(declared.type) if declared.type else None
-            if written and _is_long(written) and pointee and pointee.pointers:
+        elif builtin(element.text) == _INT64 and (pointer := _initialised(call)):
+            written = pointer.statement.field("type")
+            if written and _is_long(written) and "pointer" in pointer.shape:
                 yield from code.report(
                     written.start,
                     written.end,
@@ -87,71 +92,83 @@ def _with_offset(pointer: Location) -> Location:
     return pointer
 
 
-def _initialised(pointer: Location) -> Declaration | None:
-    """The variable that starts with this value."""
+def _initialised(pointer: Location) -> Variable | None:
+    """The local variable that starts with this value."""
     holder = _with_offset(pointer).parent
-    if not holder or holder.kind != "init_declarator":
-        return None
-    return next(filter(None, (part.declaration for part in holder.walk())), None)
+    names = holder.children[0].walk() if holder and holder.kind == "init_declarator" else ()
+    return next((variable_at(name) for name in names if name.kind == "identifier"), None)
+
+
+def _is_alone(variable: Variable) -> bool:
+    """Whether no other variable would change along with this one's type."""
+    parts = variable.statement.children
+    return sum(part.kind.endswith("declarator") or part.kind == "identifier" for part in parts) == 1
 
 
 def _receivers(code: WindowsCode, pointer: Location) -> list[Location] | None:
     """Each `long` that must change along with a pointer's type; None if one may be out of sight."""
     whole = _with_offset(pointer)
-    holder = whole.parent
-    if not holder:
+    if not (holder := whole.parent):
         return None
-    is_read = holder.kind == "subscript_expression" or holder.text.startswith("*")
-    if is_read and holder.field("argument") == whole:
-        outer = holder.parent
-        return None if outer and outer.text.startswith("&") else []
+    if holder.kind == "subscript_expression" or holder.text.startswith("*"):
+        return [] if holder.field("argument") == whole and _is_only_a_value(code, holder) else None
     if holder.kind == "argument_list":
-        return [] if _is_taken_as_int64(code, whole) else None
-    declared = _initialised(pointer)
-    statement = holder.parent
-    if not declared or not declared.type or not statement or not statement.function:
+        taken = code.parameters(whole)
+        return [] if taken and all(each.name in ("int64_t", "void") for each in taken) else None
+    variable = _initialised(pointer)
+    if not variable or not (written := variable.statement.field("type")):
         return None
-    written = declared.loc.at(declared.type)
     if builtin(written.text) == _INT64:
         return []
-    is_alone = sum(part.kind.endswith("declarator") for part in statement.children) == 1
-    if not is_alone or not (_is_long(written) or written.text == "auto"):
+    if not _is_alone(variable) or not (_is_long(written) or written.text == "auto"):
         return None
     found = [written] if _is_long(written) else []
-    for use in _later_uses(code, declared):
-        if (further := _receivers(code, use)) is None:
+    for use in variable.uses:
+        name = code.location(use.at)
+        if not name or (further := _receivers(code, name)) is None:
             return None
         found += further
     return found
 
 
-def _later_uses(code: WindowsCode, declared: Declaration) -> Iterator[Location]:
-    for use in code.cpp.names(declared.name):
-        if use != declared.loc and [d.loc for d in use.local(declared.name)] == [declared.loc]:
-            yield use
-
-
-def _is_taken_as_int64(code: WindowsCode, argument: Location) -> bool:
-    """Whether each function that may be called has `int64_t` or `void` in this parameter."""
-    call = argument.enclosing("call_expression")
-    callee = call.field("function") if call else None
-    if not call or not callee or callee.kind != "identifier":
+def _is_only_a_value(code: WindowsCode, element: Location) -> bool:
+    """Whether an element such as `a[i]` is copied or set, so that no `long&` or `long*` has it."""
+    while (holder := element.parent) and holder.kind == "subscript_expression":
+        element = holder
+    access, holder = access_of(element), ungrouped(element).parent
+    if not holder or access is Access.OTHER:
         return False
-    number, found = call.arguments.index(argument), code.cpp.resolve(callee).declarations
-    taken = [signature(code.types, declared).parameters[number : number + 1] for declared in found]
-    return bool(taken) and all(each and each[0].name in ("int64_t", "void") for each in taken)
+    if holder.kind in ("return_statement", "cast_expression"):
+        function = element.function
+        result = function and code.cpp.declared_type(function.declaration)
+        target = code.cpp.written_type(cast) if (cast := holder.field("type")) else result
+        return bool(target and not target.is_reference)
+    if holder.kind == "init_declarator" and (copy := _initialised(element)) and copy.is_auto:
+        # The copy takes the new type.
+        return all(_is_only_a_value(code, use.loc) for use in copy.uses)
+    if access is not Access.PASSED or holder.kind == "initializer_list":
+        return True
+    taken = code.parameters(ungrouped(element)) if holder.kind == "argument_list" else []
+    return bool(taken) and all(t.is_number and (t.is_const or not t.is_reference) for t in taken)
 
 
-def _is_tensor_accessor(analysis: Analysis, name: str, unit: Compiled) -> bool:
-    """A template that the project defines itself links for any type, unless it is the library's."""
-    project, body = (
-        analysis.index.project,
-        re.compile(rb"\b%s\s*\([^;{}()]*\)[\w\s&]*\{" % name.encode()),
-    )
+def _is_tensor_accessor(code: WindowsCode, method: Location, unit: Compiled) -> bool:
+    """Whether a method is the tensor library's. A template with a body links for any type."""
+    if (owner := code.cpp.receiver(method)) and owner.origin == "outside":
+        return "Tensor" in owner.name
     folders = [f"/{folder}" for folder in library("tensor-headers")]
-    paths = (p for p in files_of(analysis, unit.root) if not any(part in p for part in folders))
-    return not any(
-        name.encode() in (data := project.data(path)) and body.search(data) for path in paths
+    paths = (p for p in files_of(code.analysis, unit.root) if not any(f in p for f in folders))
+    return not any(_defines_template(code.analysis, path, method.text) for path in paths)
+
+
+@memoized
+def _defines_template(analysis: Analysis, path: str, name: str) -> bool:
+    model = CppFile(analysis.units.any_platform, path, {})
+    names = model.names(name) if "template" in analysis.index.words(path) else ()
+    return any(
+        declared.template_parameters and loc.enclosing("function_definition")
+        for loc in names
+        if (declared := loc.declaration) and declared.kind == "function"
     )
 
 
@@ -162,42 +179,66 @@ def _shapes(code: WindowsCode) -> Iterator[Problem]:
     for _, start, _ in code.find(sorted(library("take-shapes")), b"("):
         callee = code.location(start)
         for shape in callee.call.arguments if callee and callee.call else ():
-            found = shape.local(shape.text) if shape.kind == "identifier" else []
-            if len(found) == 1 and (element := _long_element(code, found[0])):
-                is_local = found[0].loc.function and _is_only_a_shape(code, found[0])
+            variable = variable_at(shape) if shape.kind == "identifier" else None
+            if variable and (element := _long_element(code, variable)):
                 yield from code.report(
                     shape.start,
                     shape.end,
                     f"a shape must be of int64_t (error C2664), and {_WHY}",
-                    _widen(code, element) if is_local else None,
+                    _widen(code, element) if _is_only_a_shape(code, variable) else None,
                     related=[Place(code.file.path, element.start, "declare this with int64_t")],
                 )
 
 
-def _long_element(code: WindowsCode, declared: Declaration) -> Location | None:
+def _long_element(code: WindowsCode, variable: Variable) -> Location | None:
     """The `long` in the declaration of a vector or an array."""
-    type_ = code.cpp.declared_type(declared)
-    if not type_ or not declared.type or not (type_.is_array or type_.name == "std::vector"):
+    type_, written = variable.type_in(code.cpp), variable.statement.field("type")
+    if not type_ or not written or not (type_.is_array or type_.name == "std::vector"):
         return None
-    longs = [part for part in declared.loc.at(declared.type).walk() if _is_long(part)]
+    longs = [part for part in written.walk() if _is_long(part)]
     return longs[0] if longs and _LONG in (type_.pointer(-1).value, *type_.arguments) else None
 
 
-def _is_only_a_shape(code: WindowsCode, declared: Declaration) -> bool:
+def _is_only_a_shape(code: WindowsCode, variable: Variable) -> bool:
     """Whether a list is made in place, and no other code needs the type of its elements."""
-    value = declared.loc.at(declared.declarator).field("value") if declared.declarator else None
-    if value and value.kind not in ("initializer_list", "argument_list"):
+    if variable.declaration.is_parameter or not _is_alone(variable):
         return False
-    for use in _later_uses(code, declared):
-        holder = use.parent
-        call = holder.parent if holder and holder.kind == "argument_list" else None
-        method = holder.field("field") if holder else None
-        callee = call.field("function") if call else None
-        last = (callee.field("field") or callee.field("name") or callee).text if callee else ""
-        is_element = holder and holder.kind == "subscript_expression"
-        if not (is_element or last in library("take-shapes") or (method and method.text in _PLAIN)):
+    # One value, unless it is a number, may be another list. `T a(b);` parses as a function.
+    listed, value = variable.declarator.field("parameters"), variable.value
+    if listed and len(listed.children) == 1:
+        types = list(map(code.types.declared, listed.local(listed.children[0].text)))
+    else:
+        is_one = value and value.kind not in ("initializer_list", "argument_list")
+        types = [code.types.of(value) if is_one else _LONG]
+    if not types or not all(type_ and type_.is_number for type_ in types):
+        return False
+    for _, _, loc in variable.uses:
+        call = loc.parent.parent if loc.parent and loc.parent.kind == "argument_list" else None
+        if loc.kind == "subscript_expression":
+            is_plain = _is_only_a_value(code, loc)
+        elif method := loc.field("field"):
+            is_plain = method.text in _PLAIN
+        else:
+            is_plain = bool(call and callee_name(call) in library("take-shapes"))
+        if not is_plain:
             return False
     return True
+
+
+def _mixed_extremes(code: WindowsCode) -> Iterator[Problem]:
+    """Yield each call such as `std::max(an_int64, 1L)`, whose arguments must have one type."""
+    for found in _EXTREME.finditer(code.data):
+        name = code.location(found.start(1))
+        call = name.call if name and name.text == found[1].decode() else None
+        types = {str(code.types.of(given)) for given in call.arguments} if call else set()
+        if name and types in _TWINS:
+            wide = next(each for each in types if "long" not in each)
+            yield from code.report(
+                name.start,
+                name.end,
+                f"std::{name.text} gets a long and a {wide} (error C2672), since {_WHY}; "
+                f"write std::{name.text}<{wide}>",
+            )
 
 
 def _operands(code: WindowsCode) -> Iterator[Problem]:
@@ -264,12 +305,13 @@ RULE = Rule(
     explanation="""\
 On Linux `long` is `int64_t`. On Windows it has 32 bits, and is neither `int32_t` nor `int64_t`. So
 PyTorch's `data_ptr<long>()` does not link, a `vector<long>` is no shape, and a `long` does not fit
-PTX's constraint "l". `1L << 40` compiles, but to a wrong value. As `int64_t` is `long long`
-there, an `atomicMax` of your own for it redefines CUDA's. With --clang, any other conversion that
-only Linux allows is reported too.
+PTX's constraint "l". `std::max(an_int64, 1L)` has arguments of two types. `1L << 40` compiles, but
+to a wrong value. As `int64_t` is `long long` there, an `atomicMax` of your own for it redefines
+CUDA's. With --clang, any other conversion that only Linux allows is reported too.
 
 Fix: it writes `int64_t`, which on 64-bit Linux is the same type. The variables that receive the
-pointer change with it. There is no fix if the pointer goes where we cannot follow.""",
+pointer change with it. There is no fix if the pointer goes where we cannot follow, or if a `long&`
+or `long*` may take an element.""",
     example=Example("--msvc 2022", _BEFORE, _BEFORE.replace("<long>", "<int64_t>")),
     fix="unsafe",
     severity="error",
