@@ -8,6 +8,7 @@ from itertools import islice
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
 from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import callee_name
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.text import find_word
 from cudnncompat.windows.analysis import Analysis
@@ -54,15 +55,16 @@ def _loop(code: WindowsCode, pragma: Directive) -> Iterator[Problem]:
             message = f"MSVC's /openmp needs {needs}"
             yield from code.report(loc.start, loc.end, message, fails=fails, at=pragma.start)
 
-    if (
-        index
-        and type_
-        and (type_.pointers or (type_.is_integer and type_.name.startswith(_UNSIGNED)))
-    ):
+    is_unsigned = type_ and type_.is_integer and type_.name.startswith(_UNSIGNED)
+    value = index.parent.field("value") if index and index.parent else None
+    owner = (
+        code.types.receiver(value.children[0]) if value and callee_name(value) == "begin" else None
+    )
+    is_iterator = owner and owner.name.startswith("std::")
+    if index and (is_unsigned or (type_.pointers if type_ else is_iterator)):
+        kind = type_.value if type_ else "an iterator"
         yield from report(
-            index,
-            f"a signed index, and this one is {type_.value} (error C3016); "
-            "use int64_t or ptrdiff_t",
+            index, f"a signed index, and this one is {kind} (error C3016); use int64_t or ptrdiff_t"
         )
     if loop.kind == "for_range_loop":
         yield from report(keyword, "a loop with an index (error C3015)")

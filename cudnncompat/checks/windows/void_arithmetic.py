@@ -6,8 +6,9 @@ from string import ascii_letters, digits
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.cpp.scopes import Location, text
-from cudnncompat.cpp.syntax import Node
+from cudnncompat.cpp.expressions import operator
+from cudnncompat.cpp.scopes import Location
+from cudnncompat.cpp.statements import has_error
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
@@ -20,6 +21,7 @@ _DECLARED = re.compile(
     rb"void(?<!\wvoid)\s*(?:const\s*)?\*\s*(?:(?:const|\w*(?:restrict|RESTRICT)\w*)\s+)*(\w+)"
 )
 _STEPPED = re.compile(rb"\s*(?:\([^()]*\)\s*)?(?:\+|-(?!>))")
+_STEPS = ("+", "-", "+=", "-=", "++", "--")
 _IN_OPERAND = f"{ascii_letters}{digits}_.".encode()
 
 
@@ -39,14 +41,13 @@ def run(file: File) -> Iterator[Problem]:
         for start in find_word(code.text, name):
             step = _STEPPED.match(code.text, start + len(name))
             loc = code.location(start) if step and not _is_cast(code.text, start, step) else None
-            operand = _operand(loc.node) if loc and loc.node else None
-            if loc and operand and _is_void_pointer(code, loc.at(operand), name):
-                first = loc.at(operand).offset
+            operand = _operand(loc) if loc else None
+            if operand and _is_void_pointer(code, operand, name):
                 yield from code.report(
-                    first,
-                    first + operand.end_byte - operand.start_byte,
+                    operand.start,
+                    operand.end,
                     "MSVC does no arithmetic on a void* (error C2036); cast it to char* first",
-                    _cast(code, loc.at(operand), name),
+                    _cast(code, operand),
                 )
 
 
@@ -62,63 +63,49 @@ def _names_in(analysis: Analysis, path: str) -> set[str]:
     return set(analysis.index.project.cached(void_pointers, path).split())
 
 
-def _operand(node: Node) -> Node | None:
+def _operand(name: Location) -> Location | None:
     """The whole of `a.name` or `name()`, if `+` or `-` is applied to it."""
-    while parent := node.parent:
-        is_callee = (
-            parent.type == "call_expression" and parent.child_by_field_name("function") == node
-        )
-        if not is_callee and parent.child_by_field_name("field") != node:
-            break
-        node = parent
-    if not parent or parent.has_error or parent.children[0] != node:
+    loc = name.call or (name.parent if name.is_member else name)
+    parent = loc.parent if loc else None
+    if not parent or has_error(parent) or parent.children[0] != loc:
         return None
-    operator = parent.child_by_field_name("operator")
-    return node if operator and text(operator) in ("+", "-", "+=", "-=", "++", "--") else None
+    # The parser reads `(char*&) p += n` as a cast of the assignment.
+    outer, sign = parent.parent, parent.field("operator")
+    is_cast = parent.kind == "assignment_expression" and outer and outer.kind == "cast_expression"
+    return loc if sign and sign.text in _STEPS and not is_cast else None
 
 
 def _is_void_pointer(code: WindowsCode, loc: Location, name: str) -> bool:
     if type_ := code.types.of(loc):
         return (type_.name, type_.pointers) == ("void", 1)
     # PyTorch's `tensor.data_ptr()`, whose declaration is outside the project.
-    assert loc.node
-    if name not in library("return-void-pointers") or not re.search(
-        rf"[.>]\s*{name}\s*\(\s*\)$", text(loc.node)
-    ):
+    callee = loc.field("function")
+    is_method = callee and callee.kind == "field_expression" and not loc.arguments
+    if not is_method or name not in library("return-void-pointers"):
         return False
     return includes(code.analysis, code.file.path, table("library")["tensor-headers"])
 
 
-def _cast(code: WindowsCode, loc: Location, name: str) -> Patch | None:
+def _cast(code: WindowsCode, loc: Location) -> Patch | None:
     """`p + n` steps a char* and is cast back, so that the expression keeps its type."""
-    assert loc.node
-    declared = loc.local(name) if loc.node.type == "identifier" else []
-    whole = loc.node
-    while (
-        (parent := whole.parent)
-        and parent.type == "binary_expression"
-        and parent.children[0] == whole
-    ):
-        if text(parent.children[1]) != "+":
+    declared, whole = loc.local(loc.text) if loc.kind == "identifier" else [], loc
+    while (parent := whole.parent) and operator(parent) and parent.field("left") == whole:
+        if operator(parent) != "+":
             return None
         whole = parent
-    holder = declared[0].type.parent if len(declared) == 1 and declared[0].type else None
-    if whole == loc.node or not holder or not declared[0].type or text(declared[0].type) != "void":
+    written = declared[0].target if len(declared) == 1 and declared[0].type else None
+    if whole == loc or not written or not written.parent or written.text != "void":
         return None
-    qualifiers = "".join(
-        text(part) + " " for part in holder.children if text(part) in ("const", "volatile")
-    )
-    start, end = loc.offset, loc.offset + len(name)
-    last = start + whole.end_byte - whole.start_byte
-    if b"#" in code.data[start:last]:
+    if b"#" in code.data[whole.start : whole.end]:
         return None
+    words = (part.text for part in written.parent.children)
+    qualifiers = "".join(f"{word} " for word in words if word in ("const", "volatile"))
     if code.may_be_c or extension(code.file.path) == ".h":
-        opening = f"({qualifiers}void *)(({qualifiers}char *){name}"
+        opening = f"({qualifiers}void *)(({qualifiers}char *){loc.text}"
     else:
-        opening = f"static_cast<{qualifiers}void*>(static_cast<{qualifiers}char*>({name})"
-    return code.patch(
-        "step a char*", Splice(start, end, opening.encode()), Splice(last, last, b")")
-    )
+        opening = f"static_cast<{qualifiers}void*>(static_cast<{qualifiers}char*>({loc.text})"
+    edits = Splice(loc.start, loc.end, opening.encode()), Splice(whole.end, whole.end, b")")
+    return code.patch("step a char*", *edits)
 
 
 _BEFORE = "void* Next(void* base, int used) { return base + used; }\n"
