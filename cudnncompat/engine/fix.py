@@ -1,8 +1,9 @@
 """`fix`: apply patches in memory until none is left, and only then write."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from enum import IntEnum
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -31,6 +32,26 @@ if TYPE_CHECKING:
     from cudnncompat.engine.known.changed_since import ChangedSince
 
 MAX_PASSES = 50
+
+
+class Stage(IntEnum):
+    """The rules join the fix loop in stages, each once the fixes of those before have settled.
+
+    Fixes that remove code or raise a floor come first, so the other rules need read it only once.
+    """
+
+    SAFE = 1
+    DEAD = 2
+    VERSION = 3
+    ALL = 4
+
+    @classmethod
+    def of(cls, rule: str, unsafe: bool) -> "Stage":
+        """Return the stage at which a rule joins a run with or without `unsafe` fixes."""
+        if (fix := registry.field(rule, "fix")) == "safe":
+            return cls.SAFE
+        early = {"dead": cls.DEAD, "version": cls.VERSION} if fix and unsafe else {}
+        return early.get(registry.group_of(rule), cls.ALL)
 
 
 class Fixer:
@@ -73,17 +94,18 @@ class Fixer:
         self._assumptions: set[str] = set()
         self.rewrites: dict[str, Rewrite] = {}
         self._elsewhere: list[FileResult] = []
+        self._stages = list(Stage)
+        # The rules that have joined, and whether their unsafe fixes are taken yet.
+        self._rules: set[str] = set()
         self._takes_unsafe = False
-        # The batches that every rule last saw in full, and the files that have changed since.
-        self._seen: list[Batch] = []
-        self._changed: set[str] = set()
         if self._gate:
             self._gate.restart(self._batches)
         if self._unsafe:
             self._show_to_rules(earlier.resumed(self._batches))
 
-    def run(self) -> Result:
-        while not self._settle() or (self._gate and not self._gate.accepts(self._batches)):
+    def run(self, until: Stage = Stage.ALL) -> Result:
+        """Fix up to the end of a stage. A later call goes on from there."""
+        while not self._advance(until) or (self._gate and not self._gate.accepts(self._batches)):
             self._start()
         elsewhere = self._elsewhere
         if self._reformat and self.rewrites:
@@ -102,30 +124,44 @@ class Fixer:
             changed=[display(path, cwd) for path in sorted(self.rewrites)],
         )
 
-    def _settle(self) -> bool:
-        """Run passes until one changes nothing. Return False if an edited file was refused.
-
-        A pass over every file comes first and last; those between take only what changed. Rules
-        that compile, or have no fix to apply, wait for the last pass, which finds what remains.
-        """
-        only: set[str] | None = None
+    def _advance(self, until: Stage) -> bool:
+        """Settle each stage in turn. Return False if an edited file was refused."""
         on = {name for context, _ in self._batches for name in context.rules}
-        every_rule = all(registry.field(name, "fix") == "safe" for name in on)
-        while self._refused.keys().isdisjoint(self.rewrites):
-            projects = self._check(only, every_rule)
-            changes, is_last = self._fix(projects), only is None and every_rule
-            if not changes and is_last and self._unsafe and not self._takes_unsafe:
-                self._takes_unsafe = True
-                changes = self._fix(projects)
-            if not changes and is_last:
-                if self._to_write:
-                    self._refused.update(self._disagreeing_links())
-                break
-            only = set(changes) or None
-            every_rule = not changes
-            if changes:
-                self._show_changes(changes)
+        while self._stages and self._stages[0] <= until and self._is_sound():
+            stage = self._stages.pop(0)
+            joining = {name for name in on if Stage.of(name, self._unsafe) is stage}
+            self._rules |= joining
+            self._takes_unsafe = self._unsafe and stage > Stage.SAFE
+            # The stage before ended with a pass that changed nothing, so its results still hold.
+            if joining:
+                self._check(joining)
+            self._settle()
+        if self._to_write and self._is_sound():
+            self._refused.update(self._disagreeing_links())
+        return self._is_sound()
+
+    def _is_sound(self) -> bool:
         return self._refused.keys().isdisjoint(self.rewrites)
+
+    def _settle(self) -> None:
+        """Apply fixes and check again, until a pass over every file changes nothing.
+
+        The passes between take only what changed. Rules that compile, or have no fix to apply,
+        wait for the last pass, which finds what remains.
+        """
+        safeties = ("safe", "unsafe") if self._takes_unsafe else ("safe",)
+        quick = {name for name in self._rules if registry.field(name, "fix") in safeties}
+        quick.difference_update(registry.compiling())
+        while self._is_sound() and (changes := self._fix(self._latest)):
+            before, changed = self._batches, set[str]()
+            while changes and self._is_sound():
+                changed.update(changes)
+                self._show_changes(changes)
+                self._check_again(quick, set(changes))
+                changes = self._fix(changes)
+            if self._is_sound():
+                every = {path for _, files in self._batches for path in files}
+                self._check_again(self._rules, every, self._still_clean(before, changed))
 
     def _format(self) -> None:
         """Run the project's formatters, and check again the files whose findings may have moved."""
@@ -142,50 +178,50 @@ class Fixer:
                     changes[path] = rewrite.raw
         if moved := {path for path in changes if path in self._latest and self._latest[path].found}:
             self._show_changes(changes)
-            self._check(moved, every_rule=True)
+            self._check_again(self._rules, moved)
 
-    def _check(self, only: set[str] | None, every_rule: bool) -> dict[str, Project]:
-        """Run the rules, and return each file that they picked, with its project."""
-        projects: dict[str, Project] = {}
-        safeties = ("safe", "unsafe") if self._takes_unsafe else ("safe",)
-        self._elsewhere, late = [], registry.compiling()
-        is_full = only is None and every_rule
-        known = self._still_clean() if is_full else set()
-        if is_full:
-            self._seen, self._changed = self._batches, set()
+    def _check_again(self, rules: Set[str], paths: Set[str], known: Set[str] = frozenset()) -> None:
+        for path in paths - known:
+            self._latest.pop(path, None)
+        self._check(rules, paths, known)
+
+    def _check(
+        self, rules: Set[str], only: Set[str] | None = None, known: Set[str] = frozenset()
+    ) -> None:
+        """Run some rules, and add what they find to the latest results."""
+        self._elsewhere, found = [], {}
         for context, files in self._batches:
             todo = [path for path in files if only is None or path in only]
-            for path in set(todo) - known:
-                self._latest.pop(path, None)
-            rules = [
-                name
-                for name in context.rules
-                if every_rule or (name not in late and registry.field(name, "fix") in safeties)
-            ]
+            own = [name for name in context.rules if name in rules]
             context.progress = self._progress
-            results = check_batch(context, todo, self._targets.cwd, rules, known) if todo else []
+            results = check_batch(context, todo, self._targets.cwd, own, known) if todo else []
             for checked in results:
                 if checked.elsewhere:
                     self._elsewhere.append(checked)
                     continue
                 checked = self._gate.screened(checked, context.project) if self._gate else checked
-                self._latest[checked.path] = checked
-                projects[checked.path] = context.project
+                found[checked.path] = checked
         if self._since:
-            self._latest |= self._since.without_old(
-                self._batches, map(self._latest.__getitem__, projects)
-            )
-        return projects
+            found = self._since.without_old(self._batches, found.values())
+        for path, checked in found.items():
+            old = self._latest.get(path)
+            self._latest[path] = old.joined(checked) if old else checked
 
-    def _still_clean(self) -> set[str]:
+    def _still_clean(self, before: Sequence[Batch], changed: Set[str]) -> set[str]:
         """Return the files on which no rule had anything to say, and that no edit has affected."""
         found = set()
-        for (old, files), (new, _) in zip(self._seen, self._batches, strict=False):
-            found |= unaffected(old.project, new.project, self._changed, files)
+        for (old, files), (new, _) in zip(before, self._batches, strict=True):
+            found |= unaffected(old.project, new.project, changed, files)
         return {path for path in found if path not in self._latest or is_empty(self._latest[path])}
 
-    def _fix(self, projects: dict[str, Project]) -> dict[str, bytes]:
-        """Apply the patches of some checked files, and return the new contents."""
+    def _fix(self, paths: Container[str]) -> dict[str, bytes]:
+        """Apply the latest patches of some files, and return the new contents."""
+        projects = {
+            path: context.project
+            for context, files in self._batches
+            for path in files
+            if path in paths and path in self._latest
+        }
         offered = {path: self._usable(self._latest[path]) for path in projects}
         chosen = self._judged(offered, projects)
         if self._gate and chosen:
@@ -255,7 +291,6 @@ class Fixer:
                     yield path, f"it is a hard link to {name}, which does not get the same edits"
 
     def _show_changes(self, changes: Mapping[str, bytes]) -> None:
-        self._changed.update(changes)
         old = {context.project for context, _ in self._batches}
         self._show_to_rules({project: project.edited(changes) for project in old})
 

@@ -33,7 +33,8 @@ Reader = Callable[[bytes], str]
 
 # On Linux, to read a file again costs less than the fresh memory to keep it in.
 _RECENT_BYTES = (1 if sys.platform == "linux" else 32) * 2**20
-_RECENT_WORDS = 256
+# How many files' words are kept: for one pass over a project, and for several.
+_RECENT_WORDS, _REUSED_WORDS = 256, 2048
 _OPENING_COMMENT = re.compile(rb"\s*/\*[^*]*+(?:\*++[^*/][^*]*+)*+\*++/")
 
 
@@ -72,6 +73,7 @@ class Project:
         self._recent: OrderedDict[str, bytes] = OrderedDict()
         self._room = _RECENT_BYTES
         self._words: dict[str, set[str]] = {}
+        self._most_words = _RECENT_WORDS
         self._results: dict[Reader, dict[str, str]] = {}
         self._naming: dict[str, frozenset[str]] = {}
         self._tested: dict[str, list[str]] = {}
@@ -100,6 +102,7 @@ class Project:
             readable=self.readable,
         )
         other.original = self.original
+        self.original._most_words = _REUSED_WORDS
         other._results = {reader: unchanged(known) for reader, known in self._results.items()}
         other._sources, other._trees = unchanged(self._sources), unchanged(self._trees)
         other._tested = unchanged(self._tested)
@@ -148,20 +151,29 @@ class Project:
 
     def words(self, path: str) -> set[str]:
         """Every word of a file but those of its opening comment. Most rules start from these."""
-        if (words := self._words.get(path)) is None:
-            if len(self._words) >= _RECENT_WORDS:
-                self._words = {}
+        holder = self._holder(path)
+        # An empty set is not trusted, so that each version notes that a file is unreadable.
+        if not (words := holder._words.get(path)):
+            if len(holder._words) >= holder._most_words:
+                holder._words = {}
             data = self.data(path)
             opening = _OPENING_COMMENT.match(data)
-            words = self._words[path] = words_in(data[opening.end() :] if opening else data)
+            words = holder._words[path] = words_in(data[opening.end() :] if opening else data)
         return words
+
+    def _holder(self, path: str) -> "Project":
+        """Return the original for a file that has no edit, so that all versions lex it once."""
+        return self if path in self.overlay else self.original
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            self._sources[path] = Source(self.raw(path))
+            holder = self._holder(path)
+            self._sources[path] = Source(self.raw(path)) if holder is self else holder.source(path)
         return self._sources[path]
 
     def tree(self, path: str) -> Tree:
+        if (holder := self._holder(path)) is not self:
+            return holder.tree(path)
         if path not in self._trees:
             try:
                 self._trees[path] = Tree(self.source(path).data)

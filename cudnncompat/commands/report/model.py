@@ -2,7 +2,9 @@
 
 import os
 import posixpath
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from itertools import starmap
 from typing import NamedTuple
 
 from cudnncompat.commands.report import to_do
@@ -10,9 +12,11 @@ from cudnncompat.commands.report.matrix import Matrix, make_matrix
 from cudnncompat.commands.report.to_do import Checklist, FactGain, migration_rules
 from cudnncompat.commands.report.trials import Blocker, FileChange, Trials, turning_points
 from cudnncompat.commands.report.usage import FileUse, Mapper
+from cudnncompat.engine.fix import Stage
 from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Paths, Targets
 from cudnncompat.finding import FileError
+from cudnncompat.memo import memoized
 from cudnncompat.packs.api.index import apis_of
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.policy import Support
@@ -86,60 +90,86 @@ def make_report(paths: Paths, options: Options, progress: Progress | None = None
     # The trials are many, so they only read the tables.
     options = options._replace(select=rules, compile=False, compile_with=(), shard=None)
     targets = Targets(paths, options)
-    surveys = [
-        Survey(c.project, c.settings, files, targets.cwd) for c, files in targets.batches if files
-    ]
+    trials = Trials(targets, progress)
+    surveys = _surveys(trials)
     policy: dict[str, Support] = {}
-    users: dict[str, list[tuple[Survey, Pack]]] = {}
     for survey in surveys:
         policy = survey.settings.policy | policy
-        for pack in survey.packs:
-            users.setdefault(pack.name, []).append((survey, pack))
-    trials = Trials(targets)
-    libraries = []
-    with deep_recursion():
-        for done, name in enumerate(users):
-            if progress:
-                progress(done, len(users))
-            if library := _library(users[name], policy.get(name), trials):
-                libraries.append(library)
     stated = {name: support for name, support in policy.items() if support.stated}
+    # The longest trial shares out its files, and what it learns serves all the others.
+    base = trials.removals({}, Stage.ALL if stated else Stage.SAFE)
+    with deep_recursion():
+        names = dict.fromkeys(pack.name for survey in surveys for pack in survey.packs)
+        planned = [_planned(trials, name, policy.get(name)) for name in names]
+    facts = to_do.missing_facts(trials, {}, base) if stated else []
+    libraries = [library for finish in planned if (library := finish())]
     libraries.sort(key=lambda library: (library.pack.name not in stated, not library.uses))
     assumed = {} if stated else _usual_floors(libraries)
-    floors = {pack.name: {"versions": versions} for pack, versions in assumed.items()}
+    if floors := {pack.name: {"versions": versions} for pack, versions in assumed.items()}:
+        facts = to_do.missing_facts(trials, floors, trials.removals(floors, Stage.DEAD))
     return Report(
         posixpath.basename(surveys[0].project.root if surveys else targets.cwd),
         sum(len(survey.files) for survey in surveys),
         [support.describe() for support in stated.values()],
-        trials.removal({}).files,
+        base[Stage.SAFE].files,
         libraries,
         [f"{pack.title} {versions}" for pack, versions in assumed.items()],
-        to_do.missing_facts(trials, floors) if stated or floors else [],
-        to_do.checklist(trials, targets.options) if stated else None,
+        facts,
+        to_do.checklist(base[Stage.ALL].result, targets.options) if stated else None,
         [guard for survey in surveys for guard in missing_guards(survey.project, survey.settings)],
         sorted({*targets.errors, *trials.errors}, key=str),
         matrix,
     )
 
 
-def _library(
-    users: list[tuple[Survey, Pack]], support: Support | None, trials: Trials
-) -> LibraryReport | None:
-    """None for a library that the project does not test or call, and that nothing blocks."""
-    pack = users[0][1]
-    uses = [use for survey, pack in users for use in Mapper(survey, pack).uses()]
-    floors = []
-    for version, text in _candidates(users, support).items():
-        is_stated = bool(support and support.stated and version == support.versions.floor)
-        files = trials.removal(trials.only(pack.name, text)).files
-        floors.append(CandidateFloor(text, version, is_stated, files))
-    is_used = support or uses or floors or any(_may_use(survey, pack) for survey, pack in users)
-    majors = _newer_majors(pack, support) if is_used and apis_of(pack) else []
-    blockers = {major: trials.blockers(pack, major) for major in majors}
-    if not (floors or uses or any(blockers.values())):
-        return None
-    floors = _distinct(pack, floors)
-    return LibraryReport(pack, floors, _focus(pack, floors), blockers, uses)
+@memoized
+def _surveys(trials: Trials) -> list[Survey]:
+    cwd, batches = trials.targets.cwd, trials.targets.batches
+    return [Survey(c.project, c.settings, files, cwd) for c, files in batches if files]
+
+
+def _users(trials: Trials, library: str) -> list[tuple[Survey, Pack]]:
+    surveys = _surveys(trials)
+    return [(survey, pack) for survey in surveys for pack in survey.packs if pack.name == library]
+
+
+def _uses(trials: Trials, library: str) -> list[FileUse]:
+    return [use for survey, pack in _users(trials, library) for use in Mapper(survey, pack).uses()]
+
+
+def _planned(
+    trials: Trials, name: str, support: Support | None
+) -> Callable[[], LibraryReport | None]:
+    """Order a library's trials, and return the function that makes its report from them.
+
+    It has none if the project does not test or call it, and nothing blocks it.
+    """
+    users = _users(trials, name)
+    pack, candidates = users[0][1], _candidates(users, support)
+    stated = support.versions.floor if support and support.stated else None
+    removals = {
+        version: trials.later(Trials.removals, trials.only(name, text), Stage.SAFE)
+        for version, text in candidates.items()
+    }
+    uses = trials.later(_uses, name)
+    majors = _newer_majors(pack, support) if apis_of(pack) else []
+    is_used = majors and (support or candidates or any(starmap(_may_use, users)))
+    blocking = {major: trials.later(Trials.blockers, name, major) for major in majors if is_used}
+
+    def finish() -> LibraryReport | None:
+        floors = [
+            CandidateFloor(text, version, version == stated, removals[version]()[Stage.SAFE].files)
+            for version, text in candidates.items()
+        ]
+        blockers = {major: found() for major, found in blocking.items()}
+        if uses() and not is_used:
+            blockers = {major: trials.blockers(name, major) for major in majors}
+        if not (floors or uses() or any(blockers.values())):
+            return None
+        floors = _distinct(pack, floors)
+        return LibraryReport(pack, floors, _focus(pack, floors), blockers, uses())
+
+    return finish
 
 
 def _may_use(survey: Survey, pack: Pack) -> bool:

@@ -5,7 +5,9 @@ import tomllib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudnncompat.commands.report.trials import Changes, Trials
+from cudnncompat.commands.report.trials import Changes, Removals, Trials
+from cudnncompat.engine.fix import Stage
+from cudnncompat.engine.result import Result
 from cudnncompat.finding import Finding, HeldBack
 from cudnncompat.project.config import Settings
 from cudnncompat.project.options import Options
@@ -41,26 +43,28 @@ class Checklist(NamedTuple):
     notes: Sequence[str]
 
 
-def missing_facts(trials: Trials, floors: Changes) -> list[FactGain]:
-    """Those under the stated floors together with `floors`, the most valuable first."""
-    base = trials.removal(floors, unsafe=True, group="dead")
+def missing_facts(trials: Trials, floors: Changes, base: Removals) -> list[FactGain]:
+    """Those under the stated floors together with `floors`, the most valuable first.
+
+    `base` is the trial of those floors.
+    """
     first: dict[tuple[str, str], HeldBack] = {}
-    for held in base.result.held_back:
+    for held in base[Stage.DEAD].result.held_back:
         first.setdefault((held.library, held.setting), held)
-    safe = trials.removal(floors).lines if first else 0
-    facts = []
+    tried = []
     for (library, setting), held in first.items():
         changes = {**floors, library: {**floors.get(library, {}), **tomllib.loads(setting)}}
-        more = trials.removal(changes).lines - safe
-        more_if_unsafe = trials.removal(changes, unsafe=True, group="dead").lines - base.lines
-        if more > 0 or more_if_unsafe > 0:
+        tried.append((held, trials.later(Trials.removals, changes, Stage.DEAD)))
+    facts = []
+    for held, removals in tried:
+        safe, unsafe = (removals()[s].lines - base[s].lines for s in (Stage.SAFE, Stage.DEAD))
+        if safe > 0 or unsafe > 0:
             evidence = FileLine(*held.evidence) if held.evidence else None
-            facts.append(FactGain(library, setting, held.doubt, evidence, more, more_if_unsafe))
+            facts.append(FactGain(held.library, held.setting, held.doubt, evidence, safe, unsafe))
     return sorted(facts, key=lambda fact: -fact.lines_if_unsafe)
 
 
-def checklist(trials: Trials, options: Options) -> Checklist:
-    done = trials.removal({}, unsafe=True).result
+def checklist(done: Result, options: Options) -> Checklist:
     return Checklist(_command(options), done.fixed, len(done.changed), done.findings, done.notes)
 
 

@@ -4,21 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from difflib import diff_bytes, unified_diff
+from functools import partial
 from itertools import accumulate, pairwise, starmap
-from typing import Any, NamedTuple
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from cudnncompat.build.vendored import in_project
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context
 from cudnncompat.engine.check import run_check
 from cudnncompat.engine.diff import Rewrite
-from cudnncompat.engine.fix import Fixer
+from cudnncompat.engine.fix import Fixer, Stage
 from cudnncompat.engine.result import Result
+from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Batch, Targets
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError, Finding
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version
+from cudnncompat.parallel import WORTH_WORKERS, Progress, parallel_map
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import display, is_cpp
 from cudnncompat.solver.space import Formula
@@ -26,6 +30,9 @@ from cudnncompat.survey.sources import FileLine, Survey
 
 # Other values for some keys of the configuration, by library.
 Changes = Mapping[str, dict[str, Any]]
+_Task = tuple[Callable[..., Any], tuple[Any, ...]]
+Args = TypeVarTuple("Args")
+R = TypeVar("R")
 
 
 class FileChange(NamedTuple):
@@ -58,6 +65,9 @@ class Removal(NamedTuple):
         return sum(file.removed for file in self.files)
 
 
+Removals = dict[Stage, Removal]
+
+
 def turning_points(survey: Survey, pack: Pack) -> set[Version]:
     """The releases that some condition tells from the release before."""
     space, library = survey.model.space, survey.library(pack)
@@ -82,44 +92,68 @@ def turning_points(survey: Survey, pack: Pack) -> set[Version]:
 
 
 class Trials:
-    """Runs the engine under other policies, on the projects that are already read."""
+    """Runs the engine under other policies, on the projects that are already read.
 
-    def __init__(self, targets: Targets) -> None:
-        self._targets = targets
-        self.errors: set[FileError] = set()
-        self._removals: dict[tuple[str, bool, str], Removal] = {}
+    Work that is put off with `later` is shared among the cores, once some result is asked for.
+    """
+
+    def __init__(self, targets: Targets, progress: Progress | None) -> None:
+        self.targets = targets
+        self._progress = progress
         self._changes: dict[tuple[str, bytes], FileChange] = {}
+        self.errors: set[FileError] = set()
+        self._tasks: list[_Task] = []
+        self._results: dict[int, Any] = {}
+        self._start = monotonic()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_progress": None}
+
+    def later(self, function: Callable[["Trials", *Args], R], *arguments: *Args) -> Callable[[], R]:
+        """Return a getter for `function(self, *arguments)`. All three must pickle."""
+        self._tasks.append((function, arguments))
+        return partial(self._result, len(self._tasks) - 1)
+
+    def _result(self, index: int) -> Any:
+        if index not in self._results:
+            # The last to be ordered are the longest.
+            todo = sorted(set(range(len(self._tasks))) - self._results.keys(), reverse=True)
+            jobs, eager = self.targets.options.jobs, monotonic() - self._start > WORTH_WORKERS
+            done = parallel_map(Trials._run, self, todo, jobs, self._progress, eager=eager)
+            for number, (result, errors) in zip(todo, done, strict=True):
+                self._results[number] = result
+                self.errors |= errors
+        return self._results[index]
+
+    def _run(self, index: int) -> tuple[Any, set[FileError]]:
+        function, arguments = self._tasks[index]
+        with deep_recursion():
+            return function(self, *arguments), self.errors
 
     def only(self, library: str, versions: str) -> Changes:
         """The changes that state one library's versions, and no other's."""
-        stated = [name for context, _ in self._targets.batches for name in context.settings.policy]
+        stated = [name for context, _ in self.targets.batches for name in context.settings.policy]
         return {**{name: {"versions": None} for name in stated}, library: {"versions": versions}}
 
-    def removal(self, changes: Changes, *, unsafe: bool = False, group: str = "") -> Removal:
-        """What `fix` does, or `fix --unsafe`, with the rules whose names start with `group`."""
-
-        def pick(rules: Sequence[str]) -> list[str]:
-            named = [rule for rule in rules if rule.startswith(group)]
-            return [rule for rule in named if unsafe or registry.field(rule, "fix") == "safe"]
-
-        if (key := (repr(changes), unsafe, group)) not in self._removals:
-            fixer = Fixer(self._variant(changes, pick), unsafe=unsafe)
-            result = fixer.run()
+    def removals(self, changes: Changes, until: Stage) -> Removals:
+        """What `fix --unsafe` has done at the end of each stage. The first is a plain `fix`."""
+        fixer, found = Fixer(self._variant(changes), unsafe=until > Stage.SAFE), {}
+        for stage in (stage for stage in Stage if stage <= until):
+            result = fixer.run(stage)
             self.errors.update(result.errors)
             files = starmap(self._change, fixer.rewrites.items())
-            self._removals[key] = Removal(sorted(files, key=lambda f: (-f.removed, f.path)), result)
-        return self._removals[key]
+            found[stage] = Removal(sorted(files, key=lambda f: (-f.removed, f.path)), result)
+        return found
 
     def _change(self, path: str, rewrite: Rewrite) -> FileChange:
         """Most files end the same under several floors."""
         if (path, rewrite.raw) not in self._changes:
-            self._changes[path, rewrite.raw] = _change(path, self._targets.cwd, rewrite)
+            self._changes[path, rewrite.raw] = _change(path, self.targets.cwd, rewrite)
         return self._changes[path, rewrite.raw]
 
-    def blockers(self, pack: Pack, major: int) -> list[Blocker]:
-        changes = self.only(pack.name, f"=={major}")
+    def blockers(self, library: str, major: int) -> list[Blocker]:
         rules = registry.selected(["api"], ["api-deprecated", "api-too-new"])
-        result = run_check(self._variant(changes, lambda _: rules))
+        result = run_check(self._variant(self.only(library, f"=={major}"), rules))
         self.errors.update(result.errors)
         uses: dict[tuple[str, str], list[Finding]] = {}
         for finding in result.findings:
@@ -131,17 +165,14 @@ class Trials:
             for key, found in sorted(uses.items())
         ]
 
-    def _variant(self, changes: Changes, pick: Callable[[Sequence[str]], Sequence[str]]) -> Targets:
-        targets = copy(self._targets)
+    def _variant(self, changes: Changes, rules: Sequence[str] = ()) -> Targets:
+        targets = copy(self.targets)
         targets.batches = []
-        for context, files in self._targets.batches:
-            settings = context.settings
+        for context, files in self.targets.batches:
+            settings, project = context.settings, context.project
             known = {name: keys for name, keys in changes.items() if name in settings.packs.names}
-            rules = pick(context.rules)
-            variant = Context(
-                context.project, in_project(settings.changed(known), context.project), rules
-            )
-            targets.batches.append(Batch(variant, files))
+            changed = in_project(settings.changed(known), project)
+            targets.batches.append(Batch(Context(project, changed, rules or context.rules), files))
         return targets
 
 

@@ -21,16 +21,16 @@ _PROPERTY = re.compile(rb"property\s+def\s+(\w+)")
 
 def load(project: Project, path: str) -> Names:
     """Raises `SourceError` if the file cannot be parsed."""
-    source = project.source(path)
-    parses = _parses(source)
-    module = (parses[-1] if parses else None) or Module(source, is_cython(path))
-    # A syntax tree is large, so it is kept only if it is wanted again, as by a fix's next pass.
-    parses[:] = [module if parses else None]
-    return Names(module, path, dotted_name(project, path))
+    source, own = project.source(path), dotted_name(project, path)
+    parses = _parses(source, own)
+    names = (parses[-1] if parses else None) or Names(Module(source, is_cython(path)), path, own)
+    # A syntax tree is large, so it is kept only if it is wanted again, or `fix` is under way.
+    parses[:] = [names if parses or project.overlay else None]
+    return names
 
 
 @memoized
-def _parses(_: Source) -> list[Module | None]:
+def _parses(_source: Source, _own: Path) -> list[Names | None]:
     return []
 
 
