@@ -264,7 +264,7 @@ class Fixer:
         if crc32(source.raw) != checked.digest:
             raise SourceError("it changed during the run")
         splices = {splice for patch in patches for splice in patch.splices}
-        fixed = sum(patch.splices[0] in splices for patch in self._usable(checked))
+        fixed = sum(splices.issuperset(patch.splices) for patch in self._usable(checked))
         rewrite.apply(sorted(splices), fixed)
         if rewrite.growing_passes > MAX_PASSES:
             raise SourceError(f"its fixes did not settle in {MAX_PASSES} passes")
