@@ -63,3 +63,10 @@ def test_the_rule_and_the_pack_in_the_guide_for_contributors(project, tmp_path):
     subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tmp_path / "tool")}, check=True)
     assert project.read("a.cu") == f"#include <zlib.h>\n{kept}{fixed}"
     assert len(rule.splitlines()) < 40
+
+
+def test_the_demo_cites_only_the_samples():
+    command = [sys.executable, "-m", "cudnncompat", "fix", "--diff", "--no-cache", "samples"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert "Would fix" in done.stderr
+    assert not re.findall(r"\b(?:cudnncompat|tests|scripts|rules)/\S+", done.stderr)

@@ -12,7 +12,7 @@ from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import spell
 from cudnncompat.project.config import Settings
-from cudnncompat.project.paths import inside, is_cmake
+from cudnncompat.project.paths import file_name, inside, is_cmake
 from cudnncompat.project.project import Project
 
 
@@ -101,7 +101,7 @@ def _own_copies(project: Project, packs: tuple[Pack, ...]) -> dict[str, str]:
 
 
 def _is_copy(folder: str, names: tuple[str, ...]) -> bool:
-    """Such as `third_party/cub` or `_deps/cccl-src/thrust`. A toolkit has `include/cccl`."""
+    """Whether a folder, or the one above it, is named after the library, outside a toolkit."""
     parts = folder.lower().removesuffix(defaults()["toolkit"]["bundled"]).split("/")[-2:]
     return any(word in names for part in parts for word in re.split(r"[-_.]", part))
 
@@ -109,7 +109,8 @@ def _is_copy(folder: str, names: tuple[str, ...]) -> bool:
 @memoized
 def _scripts(project: Project) -> dict[str, bytes]:
     modules = {inside(project.root) + ".gitmodules"}.intersection(project.listing.others)
-    return {path: project.data(path).lower() for path in (*modules, *build_scripts(project))}
+    scripts = (path for path in build_scripts(project) if not file_name(path).startswith("test_"))
+    return {path: project.data(path).lower() for path in (*modules, *scripts)}
 
 
 def _fetches(project: Project, names: tuple[str, ...]) -> Iterator[tuple[str, int]]:
