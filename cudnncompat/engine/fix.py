@@ -3,7 +3,9 @@
 import os
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from copy import copy
 from enum import IntEnum
+from functools import partial
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -318,6 +320,13 @@ def _link_id(path: str) -> tuple[int, int] | None:
     return None
 
 
+def _safe_rewrites(targets: Targets, batch: Batch) -> dict[str, Rewrite]:
+    """Return what a plain `fix` makes of one batch."""
+    (targets := copy(targets)).batches = [batch]
+    (fixer := Fixer(targets, False)).run()
+    return fixer.rewrites
+
+
 def run_fix(
     targets: Targets,
     *,
@@ -328,6 +337,8 @@ def run_fix(
     progress: Progress | None = None,
 ) -> Result:
     """Fix the targets. Each project is written whole or not at all."""
+    if unsafe:
+        earlier.recall(targets.batches, partial(_safe_rewrites, targets))
     gate = None
     if targets.options.compile:
         from cudnncompat.engine.gate import Gate

@@ -141,6 +141,23 @@ def renames(root: str, commit: str, extensions: Iterable[str]) -> dict[str, str]
     return dict(zip(fields[2::3], fields[1::3], strict=True))
 
 
+def previous_files(root: str, commits: int) -> dict[str, TreeEntry]:
+    """Each file as it was before its last change, if that is uncommitted or in the last commits."""
+    options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=M"]
+    fields = _fields(root, "diff-index", *options, "HEAD", "--")
+    # A partial clone would download old contents.
+    if _call(root, "config", "--get-regexp", r"^remote\..*\.promisor$").returncode:
+        ids = run(root, "rev-list", "--first-parent", f"--max-count={commits}", "HEAD", "--")
+        options += ["--stdin", "-r", "-m", "--no-commit-id"]
+        changed = run(root, "diff-tree", *options, feed=ids)
+        fields += os.fsdecode(changed).split("\0")[:-1]
+    found: dict[str, TreeEntry] = {}
+    for header, name in zip(fields[::2], fields[1::2], strict=True):
+        mode, _, blob, *_ = header[1:].split()
+        found.setdefault(name, TreeEntry(name, mode, blob))
+    return found
+
+
 def entries(root: str, commit: str) -> list[TreeEntry]:
     """Every file, symlink and submodule of a commit."""
     found = []

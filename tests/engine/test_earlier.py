@@ -25,6 +25,28 @@ def test_a_changed_file_or_floor_starts_afresh(project, added, floor):
     assert "Slow" in fix(project, "--unsafe", floor=floor)
 
 
+def commit(project):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "state")
+
+
+@pytest.mark.parametrize("commits", [0, 1, 3])
+def test_git_stands_in_for_the_cache(project, commits):
+    project.write({"a.cc": SOURCE}).git("init", "-q")
+    commit(project)
+    assert "Slow" in fix(project, "--no-cache")
+    for number in range(commits):
+        commit(project.write({"notes.txt": str(number)}))
+    assert "Slow" not in fix(project, "--unsafe", "--no-cache")
+
+
+def test_a_change_that_no_fix_made_leaves_nothing_behind(project):
+    project.write({"a.cc": SOURCE.replace("< 8", "< 10")}).git("init", "-q")
+    commit(project)
+    project.write({"a.cc": SOURCE.partition("#if")[0] + "  return 1;\n}\n"})
+    assert "Slow" in fix(project, "--unsafe", "--no-cache")
+
+
 def test_a_long_chain_of_unused_functions_settles(project):
     chain = "".join(f"static int f{n + 1}() {{ return f{n}(); }}\n" for n in range(60))
     project.write({"a.cc": f"#include <cudnn.h>\nint f0();\n{chain}{USER.format('f60')}"})

@@ -13,12 +13,15 @@ from cudnncompat.rewrite.prose import paragraphs
 from cudnncompat.text import words_in
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n[\s/*]*\n")
+_BARE_VERSION = re.compile(r"(?s)\bversion\b.*\b\d+\.\d")
 _NAMES_A_FUNCTION = re.compile(rb"(\w+)\(\)")
-_RESTATES_A_TEST = re.compile(rb"(?i)\W*(?:enabled?|used?|compiled?|built?)\b[\w ]{0,12} only\b")
+_RESTATES_A_TEST = re.compile(
+    rb"(?i)\b(?:enabled?|used?|compiled?)\b[\w ]{0,12} only\b|\bonly[\s/*]+(?:enable|use|compile)"
+)
 
 
 def problems(file: File) -> Iterator[Problem]:
-    """Yield the comments of which each sentence names a dropped version, and whose subject is gone.
+    """Yield the comments of which each sentence is about old versions, and whose subject is gone.
 
     That subject is the `#if` above it, as in "Enable this only for CUDA 11", or some functions.
     """
@@ -35,7 +38,7 @@ def problems(file: File) -> Iterator[Problem]:
 def _lost_its_test(old: Tree, new: Tree, span: Span) -> bool:
     """Whether a comment says when a branch is compiled, and no longer opens one."""
     comment = new.data[slice(*span)]
-    if not _RESTATES_A_TEST.match(comment) or old.data.count(comment) != 1:
+    if not _RESTATES_A_TEST.search(comment) or old.data.count(comment) != 1:
         return False
     return _opens_a_branch(old, old.data.index(comment)) and not _opens_a_branch(new, span[0])
 
@@ -58,6 +61,7 @@ def _is_all_history(file: File, comment: str) -> bool:
         None, (part.strip("/* \t\r\n") for part in _SENTENCE_END.split(comment))
     ):
         found = list(mentions_in(policy, sentence))
-        if not found or any(not dropped(*each) or still_matters(*each) for each in found):
+        is_dated = found or _BARE_VERSION.search(sentence)
+        if not is_dated or any(not dropped(*each) or still_matters(*each) for each in found):
             return False
     return True

@@ -28,11 +28,15 @@ def remove(text: Text, start: int, end: int) -> Splice:
 
 
 def remove_all(text: Text, spans: Iterable[Span]) -> tuple[Splice, ...]:
-    """Several statements. Where their lines adjoin, no blank line is left to end the file."""
+    """Several statements. Where their lines adjoin, no blank line is left to end a block."""
     splices = joined(remove(text, *span) for span in spans)
-    if splices and splices[-1].end == len(text.data) and text.starts_line(splices[-1].start):
-        return joined((*splices, text.remove_lines(*splices[-1][:2])))
-    return splices
+    last = (
+        text.remove_lines(start, end)
+        for start, end, _ in splices
+        if start == text.line_start(start) and text.starts_line(end)
+        if text.data[end : text.line_end(end)].strip()[:1] == b"}" or end == len(text.data)
+    )
+    return joined((*splices, *last))
 
 
 def with_comments(text: Text, start: int, next_line: int) -> int:
