@@ -51,15 +51,15 @@ class Suppliers:
         table, found = self._api.includes, {}
         suppliers = table.suppliers(name)
         for unit in self._units(path):
-            headers = self._outside(unit) or ()
+            headers = self._outside(unit)
             given = frozenset().union(*(suppliers.get(header, ()) for header in headers))
-            if given and given != table.having(name) and not self._is_standard(unit, name):
+            if given and given != table.having(name) and not self._may_be_standard(unit, name):
                 found[unit] = table.having(name) - given
         return found
 
     def names_in(self, path: str) -> list[str]:
-        """Return the names whose words a file has, if it is compiled with nothing out of sight."""
-        if not any(map(self._outside, self._units(path))):
+        """Return the names whose words a file has, and that a unit which reads it may lack."""
+        if not self._units(path):
             return []
         words, data = self._project.words(path), self._project.data(path)
         known = _by_word(self._api.includes)
@@ -68,20 +68,40 @@ class Suppliers:
 
     @memoized
     def _units(self, path: str) -> list[str]:
-        return sorted(filter(is_unit, self._project.graph.ancestors(path)))
+        judged = self._judged()
+        return sorted(judged & self._project.graph.ancestors(path)) if judged else []
 
     @memoized
-    def _outside(self, unit: str) -> frozenset[str] | None:
-        """Return the table's headers that a unit includes; None if any other may supply a name."""
-        api, headers, matters = self._api, set[str](), False
-        for own in map(self._unresolved, self._project.graph.walk([unit])):
-            if new := own - headers:
-                headers |= new
-                # The table is read only if it may matter.
-                matters = matters or any(matches(header, api.includes_of) for header in new)
-                if matters and not headers <= api.includes.entries.keys():
-                    return None
-        return frozenset(headers) if matters else None
+    def _judged(self) -> frozenset[str]:
+        """Return the units that include the library, and nothing that may bring in any of it."""
+        api, graph = self._api, self._project.graph
+        own = {each for each in graph.all_spellings if matches(each[1:], api.includes_of)}
+        if not own:
+            return frozenset()
+        # An include that a macro names is spelled as one letter.
+        opaque = {s for s in graph.all_spellings - own if not s[1:] or matches(s[1:], api.built_on)}
+        return frozenset(filter(is_unit, self._reading(own) - self._reading(opaque)))
+
+    def _reading(self, spellings: set[str]) -> frozenset[str]:
+        """Return the files that bring in one of some includes from outside the project."""
+        graph = self._project.graph
+        return graph.reaching(
+            path
+            for path, own in graph.spellings.items()
+            if not all(graph.resolve(path, each) for each in spellings.intersection(own))
+        )
+
+    @memoized
+    def _outside(self, unit: str) -> frozenset[str]:
+        """Return the outside headers that a unit reads; none if one is private to the library."""
+        api = self._api
+        headers = frozenset().union(*map(self._unresolved, self._project.graph.walk([unit])))
+        if any(matches(h, api.includes_of) for h in headers - api.includes.entries.keys()):
+            return frozenset()
+        through = api.through.items()
+        return headers.union(
+            inner for inner, outer in through if any(matches(h, outer) for h in headers)
+        )
 
     @memoized
     def _unresolved(self, path: str) -> set[str]:
@@ -94,10 +114,13 @@ class Suppliers:
             if not graph.resolve(path, spelling) and not matches(spelling[1:], self._api.plain)
         }
 
-    def _is_standard(self, unit: str, name: str) -> bool:
-        """Whether a unit names a standard header that has the name. The graph omits those."""
+    def _may_be_standard(self, unit: str, name: str) -> bool:
+        """Whether a unit may get a name from a standard header, perhaps through another library."""
         table, project = self._api.includes, self._project
         own = [header for header in table.nearest(name) if header not in table.entries]
+        if own and not self._outside(unit) <= table.entries.keys():
+            return True
+        # The graph omits the standard headers.
         outlines = (project.outlines[path] for path in project.graph.closure(unit) if own)
         return any(f"{header}{end}" in text for text in outlines for header in own for end in '>"')
 

@@ -19,7 +19,7 @@ def run(file: File) -> Iterator[Problem]:
         library = api.releases.library
         for use in lost(api, suppliers, file.path):
             message = (
-                f"no include brings in {use.name} with {_wording.releases(library, use.builds)}; "
+                f"no include in sight brings in {use.name} with {_wording.releases(library, use.builds)}; "
                 f"include <{use.header}>"
             )
             unit = Place(use.unit, 0, "this source is compiled without it")
@@ -74,8 +74,9 @@ RULE = Rule(
     Code often gets a name through a header that happens to include the right one. Thrust, CUB and
     libcu++ include fewer of each other with each release: from CUDA 12, `device_vector.h` no longer
     brings in `thrust::sort`, and later CUB stopped bringing in `FLT_MAX`. The rule follows the
-    includes of each source file. It says nothing if one of them is a header that it cannot see,
-    since that may supply the name; `--compile` can judge such a file.
+    includes of each source file. A header that it cannot see is taken to bring in none of Thrust,
+    unless it ends in `.cuh` or is of a library built on Thrust, such as RAFT or CUTLASS. The rule
+    then says nothing, and `--compile` can judge the file.
 
     Fix: it adds the name's own header, among the includes of the same library.
     """,
