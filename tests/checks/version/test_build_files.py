@@ -1,5 +1,9 @@
 """version-text-order and version-header-moved."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 SEARCH = 'string(REGEX MATCH "define CUDNN_MAJOR +([0-9]+)" v "${text}")\n'
@@ -42,3 +46,37 @@ def test_a_search_of_the_old_header(project, name, text, versions, lines):
         "--cudnn", versions, "--select=version-header-moved"
     )
     assert [finding["line"] for finding in found] == lines
+
+
+MOVED = "--unsafe", "--cudnn=7", "--select=version-header-moved"
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+@pytest.mark.parametrize("header", ["cudnn.h", "cudnn_version.h"])
+@pytest.mark.parametrize(
+    "read", [READ, '  file(STRINGS "${DIR}/cudnn.h" text\n    REGEX "CUDNN_MAJOR|KEPT")\n']
+)
+def test_the_fixed_search_finds_the_version_in_either_header(project, read, header):
+    script = (
+        f'{read}{SEARCH}string(REGEX MATCH KEPT kept "${{text}}")\nmessage("${{v}} ${{kept}}")\n'
+    )
+    project.fixed(script, *MOVED, name="a.cmake")
+    files = {"cudnn.h": "KEPT\n"}
+    project.write(files | {header: files.get(header, "") + "#define CUDNN_MAJOR 9\n"})
+    command = ["cmake", f"-DDIR={Path.cwd().as_posix()}", "-P", "a.cmake"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stderr.strip() == "define CUDNN_MAJOR 9 KEPT"
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "find_file(H cudnn.h)\nfile(READ ${H} text)\n",
+        "file(READ ${DIR}/cudnn.h text LIMIT 4000)\n",
+        "file(READ include/cudnn.h text)\n",
+        "set(text_more 1)\n" + READ,
+    ],
+)
+def test_a_search_that_cannot_be_repeated_has_no_fix(project, read):
+    assert project.fixed(read + SEARCH, *MOVED, name="a.cmake") == read + SEARCH
+    assert project.findings(*MOVED[1:])
