@@ -125,7 +125,7 @@ def _of_arguments(cpp: CppFile, found: Replacement) -> Iterator[str]:
         if not listed or listed.kind != "argument_list" or not fnmatchcase(callee, macro):
             yield f"it is not a whole argument of {macro}"
     order = [found.rewrite.new.find(f"${n}") for n, _ in enumerate(found.arguments, 1)]
-    is_dropped = -1 in order and "$*" not in found.rewrite.new
+    is_dropped = -1 in order and (found.rewrite.has_rest or "$*" not in found.rewrite.new)
     if found.rewrite.bracket != "<" and (order != sorted(order) or is_dropped):
         kinds = [{loc.kind for loc in argument.walk()} for argument in found.arguments]
         writes = any(each & {"update_expression", "assignment_expression"} for each in kinds)
@@ -167,6 +167,10 @@ def _of_variable(cpp: CppFile, found: Replacement) -> Iterator[str]:
     # A header may name it too: a global anywhere, and a local in a macro's body.
     if any(not loc or _may_mean(loc, variable) for loc in _places(project, word, cpp.path)):
         yield f"{word} is still used"
+    is_exported = holder and not function and "extern" not in holder.text.split()
+    for loc in _places(project, word, None) if is_exported else ():
+        if loc and _may_mean(loc, variable):
+            yield f"another source may use {word}"
 
 
 def _may_mean(name: Location, variable: Location) -> bool:

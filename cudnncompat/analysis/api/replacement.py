@@ -81,7 +81,8 @@ def _matching(api: Availability, mention: Mention) -> Iterator[Replacement]:
         whole, arguments = matched
         values = {b"%d" % n: source_of(each) for n, each in enumerate(arguments, 1)}
         if listed := whole.field("arguments"):
-            values[b"*"] = source_of(listed)[1:-1]
+            rest = whole.arguments[len(arguments) :] if arguments and rewrite.has_rest else ()
+            values[b"*"] = source_of(listed)[rest[0].start - listed.start if rest else 1 : -1]
         if all(test.fullmatch(values[b"%d" % n].decode("latin-1")) for n, test in rewrite.when):
             text = rewrite.new.replace("$null", "NULL" if is_c else "nullptr").encode()
             text = text if rewrite.after else _filled(text, values)
@@ -92,7 +93,9 @@ def _matching(api: Availability, mention: Mention) -> Iterator[Replacement]:
 def _matched(name: Location, rewrite: Rewrite) -> tuple[Location, list[Location]] | None:
     """Return the node that a row matches, such as the name or its call, and the arguments."""
     if rewrite.match:
-        found = match_around(name, rewrite.match)
+        # A later row may be for the same declaration at file scope.
+        is_misplaced = rewrite.statement and not (name.function or name.is_in_macro)
+        found = None if is_misplaced else match_around(name, rewrite.match)
         return found if found and all(map(is_one_argument, found[1])) else None
     if not rewrite.bracket:
         return name, []
@@ -103,9 +106,11 @@ def _matched(name: Location, rewrite: Rewrite) -> tuple[Location, list[Location]
     # In `name<T>(x)`, a row for `name($1)` would lose the `<T>`.
     if whole.node.has_error or whole.layout.tree.without_text[name.end : listed.start].strip():
         return None
-    arguments = whole.arguments
-    is_counted = len(arguments) == rewrite.arity and all(map(is_one_argument, arguments))
-    return (whole, arguments) if is_counted or rewrite.arity is None else None
+    arguments, rest = whole.arguments[: rewrite.arity], whole.arguments[rewrite.arity :]
+    if arguments and rewrite.has_rest and not rest:
+        return None
+    is_counted = len(arguments) == rewrite.arity and (rewrite.has_rest or not rest)
+    return (whole, arguments) if is_counted and all(map(is_one_argument, arguments)) else None
 
 
 def _filled(template: bytes, values: dict[bytes, bytes]) -> bytes:

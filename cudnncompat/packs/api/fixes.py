@@ -29,7 +29,7 @@ _KEYS = (
     "together",
     "not-under",
 )
-_OLD = re.compile(r"([\w:./]+)(?:([(<])((?:\$\d(?:, \$\d)*|\$\*)?)[)>])?")
+_OLD = re.compile(r"([\w:./]+)(?:([(<])((?:\$\d, )*\$[\d*]|)[)>])?")
 
 
 class Helper(NamedTuple):
@@ -48,7 +48,7 @@ class Rewrite(NamedTuple):
     """One row of a fix table: write `new` in place of `name`, under the row's conditions.
 
     `bracket` is `(` or `<` if the arguments are replaced too, and `arity` is how many there must
-    be. With a `match`, its holes are the arguments. A row that `is_advice` shows in messages, but
+    be, or at least if it `has_rest`. With a `match`, its holes are the arguments. A row that `is_advice` shows in messages, but
     is never applied. The other fields are the row's keys.
     """
 
@@ -75,6 +75,7 @@ class Rewrite(NamedTuple):
     helper: Helper | None = None
     inside: str = ""
     statement: bool = False
+    has_rest: bool = False
     unless: tuple[re.Pattern[bytes], ...] = ()
 
 
@@ -108,7 +109,8 @@ def _rewrite(table: Table, helpers: Table) -> Rewrite:
     if not (match := _OLD.fullmatch(old)):
         raise table.fail(f"'{old}' is not a name, or a use such as 'name($1, $2)'")
     name, bracket, arguments = match.groups("")
-    count = None if arguments == "$*" or not bracket else arguments.count("$")
+    has_rest = arguments.endswith("$*")
+    count = arguments.count("$") - has_rest if bracket else None
     if pattern := table.get("match", str, ""):
         count = pattern.count("$")
         holes = [hole[:1] for hole in pattern.split("$")[1:]]
@@ -160,4 +162,5 @@ def _rewrite(table: Table, helpers: Table) -> Rewrite:
         Helper(helper, helpers.need(helper, str)) if helper else None,
         table.get("inside", str, ""),
         table.get("statement", bool, False),
+        has_rest,
     )
