@@ -130,6 +130,11 @@ def test_an_include_table_follows_private_headers(project):
         "box/vector.h header ..",
         "box::sort name .. - box/sort.h - - box/sort.h",
     ]
+    assert project.run("api-table", "box", folder, "--only", "edges", "--check").exit_code == 0
+    write(project, f"{folder}/box/vector.h", "#include <box/sort.h>\n")
+    result = project.run("api-table", "box", folder, "--only", "edges", "--check")
+    assert result.exit_code == 1
+    assert "2.1 differs: box/sort.h" in result.output
 
 
 @pytest.mark.parametrize(

@@ -126,10 +126,15 @@ def _extend_includes(api: Api, releases: list[Headers], check: bool) -> Iterator
         Path(api.includes_path),
     )
     history = IncludeHistory(IncludeTable(str(path)) if path.exists() else None)
-    new = [each for each in releases if all(each.version > known for known in history.samples)]
-    for version, roots, more in () if check else new:
-        release = read_includes(Reader(roots, recipe, more))
-        yield Line(f"{spell(version, 2)}: {len(release.public)} headers")
-        history.add(version, release, recipe)
-    if new and not check:
+    newest, is_changed = max(history.samples, default=None), False
+    for version, roots, more in releases:
+        release, label = read_includes(Reader(roots, recipe, more)), spell(version, 2)
+        yield Line(f"{label}: {len(release.public)} headers")
+        if check or (newest and version <= newest):
+            for name in history.differences(version, release, recipe):
+                yield Line(f"{label} differs: {name}", differs=True)
+        else:
+            history.add(version, release, recipe)
+            is_changed = True
+    if is_changed:
         history.write(path)

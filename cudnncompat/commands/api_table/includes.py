@@ -87,6 +87,19 @@ class IncludeHistory:
         for header in headers:
             self._nearest[name][header].add(version)
 
+    def differences(self, version: Version, release: Includes, recipe: Recipe) -> list[str]:
+        """Return the names and headers of which the table says otherwise than a release."""
+        fresh = IncludeHistory(None)
+        fresh.add(version, release, recipe)
+        return sorted({name for name, _ in self._facts(version) ^ fresh._facts(version)})
+
+    def _facts(self, version: Version) -> set[tuple[str, frozenset[str]]]:
+        return {
+            (name, frozenset(h for h, at in self._nearest[name].items() if version in at))
+            for name, releases in self._having.items()
+            if version in releases
+        }
+
     def write(self, path: Path) -> None:
         """Write the table. A first draft tells which header gives a name in every release."""
         path.write_bytes(self._text(None).encode())
