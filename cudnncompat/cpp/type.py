@@ -129,6 +129,9 @@ def of_literal(number: str) -> Type | None:
     except ValueError:
         return None
     suffix = text[len(digits) :]
+    # A 32-bit mask such as `0xffffffff` has this type on every platform.
+    if value >> 31 == 1 and (suffix == "u" or (digits[0] == "0" and not suffix)):
+        return builtin("unsigned int")
     if "z" in suffix or value >> (63 if "ll" in suffix else 31):
         return SOME_INTEGER
     return builtin("unsigned " * ("u" in suffix) + "long " * suffix.count("l") + "int")

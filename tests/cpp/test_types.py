@@ -68,6 +68,8 @@ TYPES = {
     "0x1p2": "double",
     "2.L": "long double",
     "TEN": "unsigned int",
+    "0xffffffff": "unsigned int",
+    "3000000000u": "unsigned int",
     "'c'": "char",
     "true": "bool",
     '"text"': "const char*",

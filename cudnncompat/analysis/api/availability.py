@@ -13,7 +13,7 @@ from cudnncompat.cpp.arguments import enclosing_calls, fate_of
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import body_start, with_macros
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.table import MEMBERS, Form
+from cudnncompat.packs.api.table import DEDUCED, MEMBERS, Form
 from cudnncompat.preprocessor.macros import Definition
 from cudnncompat.preprocessor.tree import Directive, Tree
 from cudnncompat.solver.space import FALSE, TRUE, Formula
@@ -114,6 +114,10 @@ class Availability:
         if not is_deprecated and not any(refusing.values()):
             return
         builds = space.and_(given, self.reach.at(path, at, Certainty.LIKELY))
+        if mention.forms[0].traits == DEDUCED:
+            # The other platform has the name too, and any test may be what keeps the call to it.
+            builds = space.and_(builds, self.reach.at(loc.path, loc.start, Certainty.ALWAYS))
+            builds = space.and_(builds, self.reach.at(path, at, Certainty.ALWAYS))
         if not is_deprecated and not space.and_(builds, space.any(refusing.values())):
             return
         for forms in mention.otherwise:
@@ -122,7 +126,10 @@ class Availability:
             ):
                 return
         if not (mention.forms[0].kind in MEMBERS and mention.is_certain):
-            supplied = self.ownership.builds(path, mention.name, mention.is_scoped)
+            # A call in an overload of the same name passes its arguments on to the library.
+            caller = loc.function if loc.node else None
+            skipped = caller if caller and caller.name == loc.text else None
+            supplied = self.ownership.builds(path, mention.name, mention.is_scoped, skipped)
             builds = space.without(builds, supplied)
         word = self.sources.project.tree(path).data[start:end].decode("latin-1")
         refused = self._refused(path, at, builds, refusing)

@@ -7,7 +7,7 @@ from cudnncompat.analysis.api.targets import last_word
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.type import NULLPTR, Type, builtin
-from cudnncompat.packs.api.table import Form
+from cudnncompat.packs.api.table import DEDUCED, Form
 from cudnncompat.preprocessor.macros import arguments_of
 
 # Shapes: the types that convert to one another have the same. `0` is a number and a null pointer.
@@ -61,7 +61,7 @@ def by_types(
     The answer with the oldest form comes first. An argument whose type the project chooses with
     an `#if` suits all forms.
     """
-    answers = [tuple(sorted(forms, key=lambda form: min(form.releases)))]
+    answers = [tuple(sorted(forms, key=lambda form: min(form.releases)))] if forms else []
     for position, argument in enumerate(given):
         narrowed = (each for found in answers for each in _narrowed(found, position, argument, cpp))
         answers = list(dict.fromkeys(filter(None, narrowed)))
@@ -75,7 +75,11 @@ def _narrowed(
     is_overloaded = any(form.traits == "device" for form in forms)
     shapes = [name if is_overloaded else _shape(name) for name in wanted]
     kinds = [shape for shape in dict.fromkeys(shapes) if shape not in (_ANY, _ANY_POINTER)]
-    if len(kinds) < 2:
+    if kinds and any(form.traits == DEDUCED for form in forms):
+        name = _spelled(type_) if (type_ := cpp.type_of(argument)) else _ANY
+        name = own if (own := _SAME.get(name, name)) in wanted else _ANY
+        yield tuple(compress(forms, (each == name for each in wanted)))
+    elif len(kinds) < 2:
         yield forms
     elif type_ := cpp.type_of(argument):
         name = _ZERO if argument.text == _ZERO else _spelled(type_)

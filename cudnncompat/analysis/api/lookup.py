@@ -16,8 +16,8 @@ from cudnncompat.cpp.scopes import Location, name_parts
 from cudnncompat.cpp.source_text import before, directive_at, next_byte, with_macros
 from cudnncompat.cpp.type import Type
 from cudnncompat.memo import memoized
-from cudnncompat.packs.api.table import MEMBERS, Form, spellings
-from cudnncompat.packs.pack import matches
+from cudnncompat.packs.api.table import DEDUCED, MEMBERS, Form, spellings
+from cudnncompat.packs.pack import is_flag, matches
 from cudnncompat.preprocessor.tree import Directive
 from cudnncompat.project.paths import extension
 
@@ -145,11 +145,24 @@ class Lookup:
                 # Such a name has no prefix that marks it as the library's.
                 opener = b"<" if kind == "template" else b"("
                 is_likely = follows == opener and self.sees_library(path)
+            elif self._target.forms(name)[0].traits == DEDUCED:
+                is_likely = follows == b"(" and self._is_written_for_port(path)
             else:
                 is_shared = any(form.traits == "shared" for form in self._target.forms(name))
                 is_likely = not is_shared or self._has_no_other_library(path)
             if is_likely:
                 yield name
+
+    @memoized
+    def _is_written_for_port(self, path: str) -> bool:
+        """Whether a file itself shows that it is built for this library, not just for another."""
+        target, tree = self._target, self._sources.project.tree(path)
+        tested = (name for chain in tree.chains for name in chain.names)
+        return (
+            extension(path) in (target.port.extensions if target.port else ())
+            or any(matches(each.subject[1:-1], target.api.headers) for each in tree.includes)
+            or any(is_flag(name, target.port_flags) for name in tested)
+        )
 
     @memoized
     def _has_no_other_library(self, path: str) -> bool:

@@ -4,7 +4,7 @@ from cudnncompat.analysis.api.reached import Certainty, Reach
 from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.analysis.api.targets import Target, last_word, owner_of
 from cudnncompat.cpp.model import CppFile, cpp_file
-from cudnncompat.cpp.scopes import Declaration, Location
+from cudnncompat.cpp.scopes import Declaration, Function, Location
 from cudnncompat.cpp.source_text import is_declared_at, next_byte
 from cudnncompat.cpp.top_level import Layout
 from cudnncompat.memo import memoized
@@ -33,8 +33,11 @@ class Ownership:
         return is_named and not is_unit(path) and any(h.is_vendored(path) for h in headers)
 
     @memoized
-    def builds(self, path: str, name: str, is_scoped: bool) -> Formula:
-        """Return those in which the project may give a file a name, in its namespace if scoped."""
+    def builds(self, path: str, name: str, is_scoped: bool, skipped: Function | None) -> Formula:
+        """Return those in which the project may give a file a name, in its namespace if scoped.
+
+        The definition of the function `skipped` does not count.
+        """
         word, visible = last_word(name), self._sources.visible_from(path)
         scope = owner_of(name) if is_scoped else ""
         is_template = self._target.api.table.kinds.get(name) == "template"
@@ -46,6 +49,7 @@ class Ownership:
             for other in visible
             if word in self._words(other)
             for declared in self._declarations(other, word)
+            if not (skipped and other == skipped.loc.path and _heads(declared, skipped))
             if not scope or declared.loc.layout.namespace_at(declared.loc.start)[-1:] == (scope,)
             if not is_template or declared.kind in ("class", "alias", "import")
         ]
@@ -90,6 +94,10 @@ class Ownership:
         """Whether a file may be built with such a mapping, which has only the names it lists."""
         sites = {site.path for name in self._everyday for site in self._sources.macros.sites(name)}
         return any(map(self.replacing_arms, sites & self._sources.visible_from(path)))
+
+
+def _heads(declared: Declaration, function: Function) -> bool:
+    return function.loc.start <= declared.loc.start < function.body.start
 
 
 def _declared_at(cpp: CppFile, layout: Layout, start: int, word: str) -> Declaration | None:

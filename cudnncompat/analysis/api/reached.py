@@ -96,6 +96,7 @@ class Reach:
         packs = {api.pack.name, target.own_pack.name}
         headers = [header for header in model.headers if header.library.pack.name in packs]
         self._flags = tuple(flag for header in headers for flag in header.family.flags)
+        self._flags += target.port_flags
         self._titles = packs
         # A library that comes with the toolkit starts its macros as it does its headers.
         globs = (glob for own in libraries_without_table(api.pack).values() for glob in own)

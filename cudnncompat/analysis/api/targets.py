@@ -40,6 +40,10 @@ class Target:
         follows = api.pack.follows
         is_part = follows and follows.same_presence
         self.leader = settings.packs.get(follows.library) if follows and is_part else None
+        # How another library's code shows that it is also built for this one, as CUDA's for HIP.
+        ports = (pack.port for pack in settings.packs.all())
+        self.port = next((port for port in ports if port and port.title == api.pack.title), None)
+        self.port_flags = (*self.port.flags, *self.port.compiler_flags) if self.port else ()
         name = api.architecture_pack
         self.architectures = settings.support(name) if name else None
         self.deprecation = deprecation

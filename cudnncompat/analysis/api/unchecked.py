@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 from cudnncompat.analysis.api.checker import Checker
 from cudnncompat.analysis.api.targets import Target
@@ -65,7 +66,7 @@ def _gaps(checker: Checker, included: set[str]) -> Iterator[tuple[str, Sequence[
 
 
 def _unsampled(target: Target) -> Iterator[str]:
-    """The known releases that are supported, and older or newer than all in the table."""
+    """The known releases that are supported, and that the table lacks."""
     support, versions = target.support, sorted(target.versions.values())
     if not versions:
         return
@@ -73,6 +74,16 @@ def _unsampled(target: Target) -> Iterator[str]:
     known = [release for release in support.pack.releases if support.versions.has(release)]
     if support.versions.within(FIRST, (*first, 0)).ranges and any(r[:2] < first for r in known):
         yield f"before {spell(first, 2)}"
+    # A table that is keyed by a toolkit has only some of its own library's releases.
+    inner = sorted(
+        {r[:2] for r in known if first < r[:2] < last and support.pack is target.api.pack}
+    )
+    sampled = {version[:2] for version in versions}
+    for is_sampled, run in groupby(inner, sampled.__contains__):
+        oldest, *rest = (spell(release, 2) for release in run)
+        # One release is well enough known by its two neighbours, if either is checked.
+        if not is_sampled and (rest or not target.supported):
+            yield " to ".join((oldest, *rest[-1:]))
     newer = support.versions.within(after(last), END)
     if any(release[:2] > last for release in known) or newer == support.versions:
         yield f"after {spell(last, 2)}"

@@ -73,7 +73,7 @@ def _replace(api: Availability, use: Use, found: Replacement) -> Patch | str:
             return f"the name {helper.name} is taken"
         word = ""
     if word in name.layout.macros and api.space.and_(
-        use.builds, api.ownership.builds(path, word, False)
+        use.builds, api.ownership.builds(path, word, False, None)
     ):
         return f"the project defines {word} as a macro"
     is_hidden = word and cpp_file(api.sources.project, path).is_declared(word, name)

@@ -6,6 +6,7 @@ from cudnncompat.analysis.api.availability import Availability, Use
 from cudnncompat.analysis.api.releases import BY_ARCHITECTURE, Cause
 from cudnncompat.analysis.api.replacement import rewrites_of, suited
 from cudnncompat.packs.api.fixes import Rewrite
+from cudnncompat.packs.api.table import DEDUCED
 from cudnncompat.packs.version_set import spell
 from cudnncompat.solver.library import Library
 from cudnncompat.solver.space import Formula
@@ -32,7 +33,9 @@ def refusing(api: Availability, use: Use, cause: Cause) -> str:
 
 def guarding(api: Availability, use: Use, path: str) -> str:
     """The guard to write; empty if no build that reaches the use would pass it."""
-    if not api.space.and_(use.builds, api.releases.having(use.accepted)):
+    passing = api.space.and_(use.builds, api.releases.having(use.accepted))
+    # The releases before such a template had no function of its name.
+    if not passing or use.accepted[0].traits == DEDUCED:
         return ""
     guard = api.releases.guard(use.accepted) if use.mention else f"__has_include(<{use.name}>)"
     entry = api.target.api

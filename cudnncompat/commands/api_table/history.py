@@ -1,11 +1,12 @@
 """`History`: what each sampled release declares, read from an API table and written back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from cudnncompat.commands.api_table.headers import Declaration, Release
 from cudnncompat.packs.api.rows import EMPTY, NEVER, Row, as_ranges
 from cudnncompat.packs.api.table import FORMAT, MEMBERS, ApiTable
+from cudnncompat.packs.pack import matches
 from cudnncompat.packs.version_set import Version, spell
 
 Releases = dict[Declaration, set[Version]]
@@ -14,7 +15,7 @@ Releases = dict[Declaration, set[Version]]
 class History:
     """It starts as a table says. A table that is not `complete` has only what differs."""
 
-    def __init__(self, table: ApiTable | None, complete: bool, by_hand: Collection[str]) -> None:
+    def __init__(self, table: ApiTable | None, complete: bool, by_hand: tuple[str, ...]) -> None:
         self.complete = complete
         self.samples = list(table.samples) if table else []
         self._macros = dict(table.macro_values) if table else {}
@@ -24,7 +25,7 @@ class History:
         self._by_hand: list[Row] = []
         for row in (row for rows in table.rows.values() for row in rows) if table else ():
             assert table
-            if row.releases == NEVER or row.name in by_hand:
+            if row.releases == NEVER or matches(row.name, by_hand):
                 self._by_hand.append(row)
                 continue
             cells = (cell * (cell != EMPTY) for cell in (row.sm, row.signature, row.traits))

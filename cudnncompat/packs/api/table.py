@@ -15,6 +15,8 @@ from cudnncompat.source import Source, read_bytes
 
 FORMAT = "3"
 MEMBERS = ("field", "method")
+# The trait of a function template that refuses some types, which would convert to the right one.
+DEDUCED = "deduced"
 EVERY_ARCHITECTURE = FIRST, END
 
 
