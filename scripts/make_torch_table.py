@@ -60,7 +60,7 @@ TYPE = re.compile(
 )
 OPENS = re.compile(rb"using namespace (?:[\w:]*::)?(\w+);")
 DEPRECATED = re.compile(rb"C10_DEPRECATED|\[\[deprecated")
-# Forms that only some uses need: the header that shows each, and the text in it.
+# Forms that only some uses need, or that the scan cannot see. Each has a header and a text in it.
 FORMS = {
     Declaration("at::Tensor::type", "method", traits="in AT_DISPATCH_*"): (
         "ATen/Dispatch.h",
@@ -77,6 +77,15 @@ FORMS = {
         )
         for debug in ("", "D")
         for test in ("EQ", "NE", "LE", "LT", "GE", "GT")
+    },
+    # A macro makes these names for each type.
+    **{
+        Declaration(f"TH{type_}Blas_{name}", "name"): (
+            "TH/generic/THBlas.h",
+            f"THBlas_\\({name}\\)".encode(),
+        )
+        for type_ in ("Float", "Double")
+        for name in ("axpy", "copy", "dot", "gemm", "gemv", "ger", "scal", "swap")
     },
     Declaration("type_caster", "specialization", signature="at::ScalarType"): (
         "torch/csrc/utils/pybind.h",
@@ -164,9 +173,9 @@ def scan_release(folders: list[Path]) -> tuple[Scan, set[Declaration]]:
                 if NAMES.fullmatch(declared.name):
                     whole.declare(declared.name, declared.kind, is_deprecated)
     exact = {Declaration(name, "header") for name in files if PUBLIC.fullmatch(name)}
-    exact |= {
-        form for form, (name, text) in FORMS.items() if re.search(text, files[name].read_bytes())
-    }
+    for form, (name, text) in FORMS.items():
+        if name in files and re.search(text, files[name].read_bytes()):
+            exact.add(form)
     return whole, exact
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.analysis.api.reached import Certainty
 from cudnncompat.analysis.api.targets import last_word
-from cudnncompat.cpp.arguments import fate_of
 from cudnncompat.cpp.source_text import before
 from cudnncompat.memo import memoized
 from cudnncompat.packs.api.includes import IncludeTable
@@ -59,10 +58,10 @@ class Suppliers:
 
     def names_in(self, path: str) -> list[str]:
         """Return the names whose words a file has, and that a unit which reads it may lack."""
-        if not self._units(path):
+        data = self._project.data(path)
+        if not any(mark.encode() in data for mark in self._api.marks) or not self._units(path):
             return []
-        words, data = self._project.words(path), self._project.data(path)
-        known = _by_word(self._api.includes)
+        words, known = self._project.words(path), _by_word(self._api.includes)
         names = (name for word in sorted(words & known.keys()) for name in known[word])
         return [name for name in names if name.encode() in data and self.lacking(path, name)]
 
@@ -168,6 +167,8 @@ def _is_whole(code: bytes, start: int) -> bool:
 
 
 def _is_the_librarys(api: "Availability", path: str, name: str, end: int) -> bool:
+    from cudnncompat.cpp.arguments import fate_of
+
     project, word = api.sources.project, last_word(name)
     if not fate_of(project.tree(path), end - len(word), end, project.macros).may_be_compiled:
         return False

@@ -19,8 +19,8 @@ def run(file: File) -> Iterator[Problem]:
         library = api.releases.library
         for use in lost(api, suppliers, file.path):
             message = (
-                f"no include in sight brings in {use.name} with {_wording.releases(library, use.builds)}; "
-                f"include <{use.header}>"
+                f"no include in sight brings in {use.name} with "
+                f"{_wording.releases(library, use.builds)}; include <{use.header}>"
             )
             unit = Place(use.unit, 0, "this source is compiled without it")
             yield Problem(

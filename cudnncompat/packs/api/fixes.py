@@ -48,8 +48,8 @@ class Rewrite(NamedTuple):
     """One row of a fix table: write `new` in place of `name`, under the row's conditions.
 
     `bracket` is `(` or `<` if the arguments are replaced too, and `arity` is how many there must
-    be, or at least if it `has_rest`. With a `match`, its holes are the arguments. A row that `is_advice` shows in messages, but
-    is never applied. The other fields are the row's keys.
+    be, or at least if it `has_rest`. With a `match`, its holes are the arguments. A row that
+    `is_advice` shows in messages, but is never applied. The other fields are the row's keys.
     """
 
     name: str

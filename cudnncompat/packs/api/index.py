@@ -59,7 +59,8 @@ class Api:
         self.own_platforms = index.strings("own-platforms")
         self.device_macros = index.strings("device-macros")
         includes = entry.table("includes")
-        includes.allow(("table", "of", "plain", "built-on-it", "through", "recipe"))
+        includes.allow(("table", "of", "marks", "plain", "built-on-it", "through", "recipe"))
+        self.marks = includes.strings("marks") or ("",)
         self.built_on, through = includes.strings("built-on-it"), includes.table("through")
         self.through = {header: through.strings(header) for header in through.values}
         self.includes_of, self.plain = includes.strings("of"), includes.strings("plain")

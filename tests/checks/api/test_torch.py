@@ -49,6 +49,12 @@ def source(body):
         ("THCudaCheck(cudaGetLastError());", "C10_CUDA_CHECK(cudaGetLastError());"),
         ("return THCudaCheck(cudaGetLastError());", None),
         ("THCudaFree(next_state(), p);", None),
+        ('THArgCheck(n, 1, "no " "n");', 'TORCH_CHECK(n, "no " "n");'),
+        ('THArgCheck(n, 1, "n is %d", n);', None),
+        ('THArgCheck(n, 1, "100%%");', None),
+        ('if (n) THError("n"); else g();', None),
+        ("THError(text);", None),
+        ("THCudaBlas_Sgemv(next_state(), 't', n);", None),
         (
             "THCState *state = at::globalContext().getTHCState();\n"
             "g(THCState_getCurrentStream(state));",
@@ -170,6 +176,36 @@ def test_a_header_that_went_or_moved(project, floor, before, after):
     assert bool(project.findings(*options(floor))) == ("THError" in before)
 
 
+@pytest.mark.parametrize(
+    ("call", "new"),
+    [
+        (
+            "THCudaBlas_Dgemm(state,\n  't', g(1, 2), n++)",
+            "gemm<double>(at::kCUDA, 't', g(1, 2), n++)",
+        ),
+        ("THFloatBlas_gemv('t', g(1, 2))", "gemv<float>(at::kCPU, 't', g(1, 2))"),
+    ],
+)
+def test_a_blas_call_keeps_all_its_arguments_but_the_state(project, call, new):
+    fixed = project.fixed(source(f"{call};\n{call};"), "--unsafe", *options("2.1"), name="a.cu")
+    assert fixed.count(f"\ncolumn_major_{new};") == 2
+    assert fixed.count("void column_major_") == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "is_fixed"),
+    [
+        ("void g(int state) { h(state); }", True),
+        ("extern THCState* state;\nint n = h(state);", False),
+    ],
+)
+def test_a_global_state_goes_once_no_source_uses_it(project, other, is_fixed):
+    project.write({"b.cc": f"{HEAD}{other}\n", "train.py": "state = 1\n"})
+    text = HEAD + "THCState* state = at::globalContext().lazyInitCUDA();\n"
+    fixed = project.fixed(text, "--unsafe", *options("1.8"), name="a.cu")
+    assert fixed.endswith("static const bool state = (start_cuda(), true);\n") == is_fixed
+
+
 def test_the_program_for_the_real_headers_uses_every_row(project):
     before = (ROOT / "scripts/api_tables/torch_uses.cu").read_text("utf-8")
     after = ""
@@ -181,7 +217,7 @@ def test_the_program_for_the_real_headers_uses_every_row(project):
     # 1.4 does not have that header yet.
     for row in (row for row in rows if row.name != "ATen/CUDAGeneratorImpl.h"):
         assert row.name.rpartition("::")[2] in before
-        assert row.new.partition("$")[0] in after
+        assert row.new.partition("$")[0].rstrip() in after
 
 
 @pytest.mark.parametrize(
