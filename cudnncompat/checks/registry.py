@@ -14,7 +14,7 @@ from typing import Any
 from cudnncompat.checks import headings
 from cudnncompat.checks.rule import Context, Rule
 from cudnncompat.errors import UsageError, unknown
-from cudnncompat.languages.language import Language, language_of
+from cudnncompat.languages.language import language_of
 
 
 @cache
@@ -104,12 +104,6 @@ def prepare(context: Context, paths: Sequence[str], rules: Sequence[str]) -> Non
         if step:
             read = field(name, "languages")
             step(context, [path for path in paths if language_of(path) in read])
-
-
-def takes_all(rules: Sequence[str], language: Language) -> bool:
-    """Whether one of some rules runs on every file of a language."""
-    readers = (name for name in rules if language in field(name, "languages"))
-    return not all(field(name, "words") or field(name, "files") for name in readers)
 
 
 def pick(context: Context, paths: Sequence[str], rules: Sequence[str]) -> dict[str, list[Rule]]:

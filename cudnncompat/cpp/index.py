@@ -58,7 +58,6 @@ class NameIndex:
         self._layouts: dict[str, Layout | None] = {}
         self._listed: dict[bool, dict[bytes, dict[Namespace, dict[str, Layout]]]]
         self._listed = {True: {}, False: {}}
-        self._repeated: dict[bool, set[str]] = {True: set(), False: set()}
         self._unlisted: list[Layout] = []
         self._searches: dict[bytes, tuple[set[str], set[str]]] = {}
         self._built = {command.file for command in project.commands}
@@ -103,12 +102,6 @@ class NameIndex:
         groups = (*self.listed(word, True).values(), *self.listed(word, False).values())
         return chain.from_iterable(map(dict.values, groups))
 
-    def repeated(self, paths: frozenset[str], functions: bool) -> set[str]:
-        """Return a superset of the names that some files declare in several namespaces."""
-        self.lay_out(paths)
-        self._list()
-        return self._repeated[functions]
-
     def _list(self) -> None:
         while self._unlisted:
             layout = self._unlisted.pop()
@@ -124,10 +117,7 @@ class NameIndex:
     ) -> None:
         listed = self._listed[functions]
         for name in names:
-            groups = listed.setdefault(name, {})
-            groups.setdefault(namespace, {})[layout.path] = layout
-            if len(groups) > 1:
-                self._repeated[functions].add(name.decode("latin-1"))
+            listed.setdefault(name, {}).setdefault(namespace, {})[layout.path] = layout
 
     @memoized
     def _is_root(self, path: str) -> bool:

@@ -14,6 +14,7 @@ from string import ascii_lowercase, whitespace
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudnncompat.cpp.source_text import body_start
+from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm, Directive, Tree
 from cudnncompat.project.macro_index import MacroIndex
 from cudnncompat.text import find_word, spaced
@@ -78,16 +79,23 @@ def parser() -> "Parser":
     return Parser(Language(tree_sitter_cuda.language()))
 
 
-def flatten(tree: Tree, rank: Callable[[Arm], int] = lambda arm: 1) -> bytes:
-    """Return the file without comments, directives and the insides of literals.
-
-    Branches that each hold whole statements all stay, one after another. Of branches that cut
-    across the syntax only one does: the first of the highest `rank`, and none that ranks 0.
-    """
+@memoized
+def masked(tree: Tree) -> bytes:
+    """Return the file without comments, directives and the insides of literals."""
     code = bytearray(tree.data)
     _hide_text(code, tree.comments, tree.literals)
     for directive in tree.directives:
         code[directive.start : directive.body_end] = b" " * (directive.body_end - directive.start)
+    return bytes(code)
+
+
+def flatten(tree: Tree, rank: Callable[[Arm], int] = lambda arm: 1) -> bytes:
+    """Return the `masked` file as one piece of code.
+
+    Branches that each hold whole statements all stay, one after another. Of branches that cut
+    across the syntax only one does: the first of the highest `rank`, and none that ranks 0.
+    """
+    code = bytearray(masked(tree))
     for chain in reversed(tree.chains):
         if chain.arms[0] is tree.include_guard:
             continue
@@ -97,7 +105,7 @@ def flatten(tree: Tree, rank: Callable[[Arm], int] = lambda arm: 1) -> bytes:
             for arm, (start, end) in zip(chain.arms, spans, strict=True):
                 if arm is not kept or not rank(arm):
                     code[start:end] = b" " * (end - start)
-    return bytes(code)
+    return masked(tree) if code == masked(tree) else bytes(code)
 
 
 def macro_body(tree: Tree, define: Directive) -> tuple[int, bytes]:
@@ -177,7 +185,7 @@ def _is_whole(code: bytearray) -> bool:
 
 
 def _without_macros(code: bytes, macros: MacroIndex) -> bytes:
-    masked = bytearray(code.replace(b"\\", b" "))
+    hidden = bytearray(code.replace(b"\\", b" "))
     arguments = re.compile(rb"\s*\(").match
     others: list[tuple[int, int]] = []
     for word in words(code):
@@ -189,36 +197,36 @@ def _without_macros(code: bytes, macros: MacroIndex) -> bytes:
                 end = start + len(word)
                 if called and (bracket := arguments(code, end)):
                     end = closing(code, bracket.end() - 1)
-                masked[start:end] = b" " * (end - start)
+                hidden[start:end] = b" " * (end - start)
         elif word.startswith(b"__") and b"]" in code and re.fullmatch(_SPECIFIER, name):
             # The grammar takes no specifier between a lambda's captures and its parameters.
             for start in find_word(code, word):
                 lead = code[max(start - 80, 0) : start].rstrip(_WORDS_AND_BLANKS)
                 if lead.endswith(b"]") and not lead.endswith(b"]]"):
-                    masked[start : start + len(word)] = b" " * len(word)
+                    hidden[start : start + len(word)] = b" " * len(word)
         elif word.isupper() and re.fullmatch(CAPITALS, word):
             others += [(start, start + len(word)) for start in find_word(code, word)]
     # What is left of the macros can only be told by its place.
     for start, end in sorted(others):
-        if masked[start] == 0x20:
+        if hidden[start] == 0x20:
             continue
         if bracket := arguments(code, end):
             end = closing(code, bracket.end() - 1)
-        before = bytes(masked[max(start - 200, 0) : start]).rstrip()
-        after = bytes(masked[end : end + 200])
+        before = bytes(hidden[max(start - 200, 0) : start]).rstrip()
+        after = bytes(hidden[end : end + 200])
         starts_statement = before[-1:] in b";{}" or (before[-1:] == b":" != before[-2:-1])
         alone = starts_statement and re.match(rb"[ \t]*[\r\n]\s*(?:[\w}]|$)", after)
         if bracket:
             if alone:
-                masked[end] = 0x3B
+                hidden[end] = 0x3B
         elif (
             alone
             or before.endswith(b'"')
             or re.match(rb'\s+(?:"|(?:%s)\b)' % _STARTS_DECLARATION, after)
             or (before.endswith((b"class", b"struct")) and re.match(rb"\s+(?!final)\w", after))
         ):
-            masked[start:end] = b" " * (end - start)
-    return bytes(masked)
+            hidden[start:end] = b" " * (end - start)
+    return bytes(hidden)
 
 
 def _is_attribute(name: str, macros: MacroIndex, within: tuple[str, ...]) -> bool:

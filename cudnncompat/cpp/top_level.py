@@ -110,6 +110,25 @@ class Layout(TopLevel):
         return any(name in names for both in self.declared.values() for names in both)
 
 
+def names_by_namespace(tree: Tree) -> dict[Namespace | None, tuple[set[bytes], set[bytes]]]:
+    """As `Layout.declared`, but for all branches at once, and from nothing but the file itself.
+
+    Namespaces count among the other names. If the braces do not tell the namespaces, the one key
+    is None.
+    """
+    code = syntax.masked(tree)
+    is_plain = b"NAMESPACE" not in code and code.count(b"{") == code.count(b"}")
+    if not is_plain or not (split := _split(tree, code, MacroIndex({}))).is_sound:
+        return {None: names_in(code)}
+    found: dict[Namespace | None, tuple[set[bytes], set[bytes]]] = {
+        key: (functions, set(others)) for key, (functions, others) in split.declared.items()
+    }
+    for name, parents in split.namespaces.items():
+        for parent in parents:
+            found.setdefault(parent, (set(), set()))[1].add(name.encode())
+    return found
+
+
 def _split(tree: Tree, code: bytes, macros: MacroIndex) -> _Split:
     """Split a file once for all its layouts: of each index of names, and each pass of a fix."""
     known = _splits(tree)

@@ -71,7 +71,7 @@ def _tasks(files: Sequence[str], rules: Sequence[str], workers: int) -> list[_Ta
     """
     windows = [name for name in rules if registry.group_of(name) == "windows"]
     count = max(len(files) // _GROUP_SIZE, min(len(files), 4 * workers))
-    tasks = []
+    tasks: list[_Task] = []
     for names in filter(None, ([name for name in rules if name not in windows], windows)):
         languages = {kind for name in names for kind in registry.field(name, "languages")}
         # A script is parsed whole, so a long one at the very end would leave the other cores idle.
@@ -88,9 +88,8 @@ def _check_group(
     (context, cwd), (rules, files) = shared, task
     notes, entries = len(context.notes), len(context.project.cache.added)
     project = context.project
-    # Where a rule takes every file, a generated one is set aside before any filter reads it.
-    unfiltered = {kind for kind in set(map(language_of, files)) if registry.takes_all(rules, kind)}
-    early = {p for p in files if language_of(p) in unfiltered and is_generated(p, project.data(p))}
+    # A generated source can be huge, so it is set aside before any filter reads it.
+    early = {path for path in files if is_cpp(path) and is_generated(path, project.data(path))}
     with deep_recursion():
         picked = registry.pick(context, [path for path in files if path not in early], rules)
     results = [

@@ -1,10 +1,10 @@
 """`Analysis`: what the `windows` rules know about one project, worked out on demand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
-from cudnncompat.cpp.index import NameIndex, NameUse, mentions
-from cudnncompat.cpp.inference import Library, TypeReader
+from cudnncompat.cpp.index import NameIndex, NameUse
 from cudnncompat.cpp.scopes import Location, is_qualifier
 from cudnncompat.cpp.units import Unit, Units, real_units_first
 from cudnncompat.memo import memoized
@@ -15,16 +15,17 @@ from cudnncompat.windows.branches import BranchBuilds
 from cudnncompat.windows.build.flags import WindowsFlags
 from cudnncompat.windows.build.sources import Built, WindowsSources
 from cudnncompat.windows.compilers import Compilers, library, table
-from cudnncompat.windows.lookup import MsvcResolver
-from cudnncompat.windows.prefilter.ambiguous import ambiguous_names
-from cudnncompat.windows.prefilter.compiled_with import neighbourhood_of
+
+if TYPE_CHECKING:
+    from cudnncompat.cpp.inference import Library, TypeReader
+    from cudnncompat.windows.lookup import MsvcResolver
 
 # A fix is proved in every unit that reads its file. Past this many there is none.
 MAX_UNITS_OF_A_FIX = 500
 
 
 @cache
-def _library_types() -> Library:
+def _library_types() -> "Library":
     """Return the types of the math functions, and of CUDA's vectors and built-in variables."""
     types = dict(table("library")["types"])
     for name in library("math"):
@@ -79,11 +80,15 @@ class Analysis:
         self.flags = WindowsFlags(project, settings, self.sources)
 
     @memoized
-    def types(self, unit: Unit) -> TypeReader:
+    def types(self, unit: Unit) -> "TypeReader":
+        from cudnncompat.cpp.inference import TypeReader
+
         return TypeReader(self.lookup(unit), _library_types())
 
     @memoized
-    def lookup(self, unit: Unit) -> MsvcResolver:
+    def lookup(self, unit: Unit) -> "MsvcResolver":
+        from cudnncompat.windows.lookup import MsvcResolver
+
         return MsvcResolver(unit)
 
     def compiling(
@@ -95,33 +100,6 @@ class Analysis:
                 for unit in self.units.compiling(loc, among=among):
                     if unit.reach(loc).builds & builds:
                         yield loc, unit
-
-    def ambiguous_uses(
-        self, path: str, *, functions: bool, nearby: Callable[[], bool], late: bool
-    ) -> Iterator[tuple[NameUse, frozenset[str]]]:
-        """Yield the uses that a `nearby` or a `late` directive may give a rival, with those units.
-
-        To answer `nearby` may take reading the build files, so it is asked as late as possible.
-        """
-        if not late and not nearby():
-            return
-        for candidate in ambiguous_names(
-            self.index, neighbourhood_of(self.index, path), path, functions, self.compilers.windows
-        ):
-            for mention in mentions(candidate.layout, candidate.name, called=functions):
-                if not candidate.may_open_late and not nearby():
-                    break
-                near = nearby() and candidate.opened_nearby(mention)
-                later = late and candidate.opened_late(mention)
-                use = (near or later) and self.index.use(candidate.layout, candidate.name, mention)
-                if not use or (functions and all(map(candidate.is_all_open_at, use.locations))):
-                    continue
-                if (depth := self.depth_alone(use)) is None:
-                    continue
-                among = candidate.opened_nearby(mention, depth) if near else frozenset()
-                if later and any(site.in_template for site in use.locations):
-                    among |= candidate.opened_late(mention, depth)
-                yield use, candidate.representatives(among)
 
     def depth_alone(self, use: NameUse) -> int | None:
         """How deep a name is found with only its own file's includes; None if in a block or class.

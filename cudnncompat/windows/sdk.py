@@ -1,6 +1,6 @@
 """Where a unit includes the Windows SDK, and which parts of it are switched off there."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,29 @@ from cudnncompat.windows.compilers import table
 
 # Past this many of a header's units, no more are tried.
 _MOST_UNITS = 12
+
+
+class SdkName(NamedTuple):
+    """A name of the SDK. Its `role` is "types", "functions" or "values".
+
+    Defining any of `switches` leaves it out. It is `reused` if the SDK's own headers use it.
+    """
+
+    role: str
+    switches: tuple[str, ...]
+    reused: bool
+
+
+@cache
+def sdk_names() -> dict[str, SdkName]:
+    """Return the global names of the Windows headers that a project might choose too."""
+    reused = table("sdk")["reused"].split()
+    return {
+        name: SdkName(role, tuple(part.get("without", ())), name in reused)
+        for part in table("sdk")["parts"]
+        for role in ("types", "functions", "values")
+        for name in part.get(role, "").split()
+    }
 
 
 class Inclusion(NamedTuple):

@@ -87,14 +87,6 @@ def test_headers_that_only_include_one_another(model):
     assert cpp.index.roots(cpp.path) == {cpp.path}
 
 
-def test_names_that_several_namespaces_declare(model):
-    (cpp,) = model("namespace a { int f(), g(), v, w; } namespace b { int f(), v; namespace a {} }")
-    paths = frozenset([cpp.path])
-    assert cpp.index.repeated(paths, True) == {"f"}
-    assert cpp.index.repeated(paths, False) == {"v", "a"}
-    assert not cpp.index.skipped(cpp.path)
-
-
 def test_mentions(model):
     text = "int a = f(1) + n::f(2) + o.f + f; // f\n#define M f<3>\n#define N(f) f()\n#if f\n#endif"
     (cpp,) = model(text)

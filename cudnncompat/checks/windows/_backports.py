@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 
 from cudnncompat.checks.rule import Place, Problem
+from cudnncompat.checks.windows._filters import backports
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places
 from cudnncompat.cpp.builds import ReachingBuilds
 from cudnncompat.cpp.index import NameUse
@@ -35,7 +35,7 @@ def copied_names(data: bytes) -> str:
     found = []
     for name in table("library")["backports"] if b"template" in data else ():
         shape = rb"%s ?\(\s*(?:const\s+)?(\w+)(?:\s+const)?\s*&" % name.encode()
-        for copy in re.finditer(shape, data):
+        for copy in re.finditer(shape, data) if name.encode() in data else ():
             head = data[max(copy.start() - 400, 0) : copy.start()]
             if re.search(rb"(?:class|typename)[\s.]+%s\b" % copy[1], head):
                 found.append(name)
@@ -58,20 +58,11 @@ def _roots_with_copy(analysis: Analysis, name: str) -> frozenset[str]:
     return frozenset(root for root in roots if (analysis.flags.standard(root) or 0) < year)
 
 
-@cache
-def _call(name: str) -> re.Pattern[bytes]:
-    """A call that is neither qualified nor a method's, and has an argument."""
-    return re.compile(rb"%s(?<![\w.>:]%s)\s*(?:<|\(\s*[^\s)])" % (name.encode(), name.encode()))
-
-
 def search(analysis: Analysis, path: str) -> Iterator[Problem]:
     index = analysis.index
-    for name, entry in table("library")["backports"].items():
+    for name in backports(analysis, path):
         builds = _failing(analysis, name) & analysis.compilers.affected(_KIND)
-        if not builds or name not in index.words(path) or not _call(name).search(index.data(path)):
-            continue
-        is_old = (analysis.flags.standard(path) or 0) < entry["standard"]
-        if not is_old or not (among := _roots_with_copy(analysis, name)):
+        if not builds or not (among := _roots_with_copy(analysis, name)):
             continue
         if not (among := among & index.roots(path)) or not (layout := index.layout(path)):
             continue

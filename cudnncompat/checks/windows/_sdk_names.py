@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
 from cudnncompat.checks.rule import Problem
 from cudnncompat.checks.windows._shared import compiled_at, first_problem, rival_places, sdk_place
@@ -19,29 +18,10 @@ from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library, table
 from cudnncompat.windows.prefilter.compiled_with import files_opening
 from cudnncompat.windows.qualify import qualify_call, qualify_name
-from cudnncompat.windows.sdk import last_change, sdk_of
+from cudnncompat.windows.sdk import SdkName, last_change, sdk_names, sdk_of
 
 _KIND = "sdk_name"
 _MOST_UNITS = 12
-
-
-class _Name(NamedTuple):
-    """`role` is "types", "functions" or "values". Defining any of `switches` leaves it out."""
-
-    role: str
-    switches: tuple[str, ...]
-    reused: bool
-
-
-@cache
-def _names() -> dict[str, _Name]:
-    reused = table("sdk")["reused"].split()
-    return {
-        name: _Name(role, tuple(part.get("without", ())), name in reused)
-        for part in table("sdk")["parts"]
-        for role in ("types", "functions", "values")
-        for name in part.get(role, "").split()
-    }
 
 
 def search(analysis: Analysis, path: str) -> Iterator[Problem]:
@@ -50,7 +30,7 @@ def search(analysis: Analysis, path: str) -> Iterator[Problem]:
         return
     if path in sdk.includers and (layout := index.layout(path)):
         yield from _opened_too_early(analysis, layout)
-    for name in sorted(index.words(path) & _names().keys()):
+    for name in sorted(index.words(path) & sdk_names().keys()):
         layout = index.layout(path)
         if not layout or not any(mentions(layout, name)):
             continue
@@ -72,7 +52,7 @@ def sdk_words(data: bytes) -> str:
 
 @cache
 def _spellings() -> frozenset[bytes]:
-    return frozenset(map(str.encode, _names()))
+    return frozenset(map(str.encode, sdk_names()))
 
 
 @memoized
@@ -114,7 +94,7 @@ def _std_byte(analysis: Analysis, unit: Unit, name: str, sure: bool) -> list[Dec
 
 
 def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Problem | None:
-    known, qualifier = _names()[use.name], is_qualifier(loc)
+    known, qualifier = sdk_names()[use.name], is_qualifier(loc)
     if qualifier and known.role != "types":
         return None
     # Code that only Windows compiles may well mean the SDK's byte, and be older than C++17.
@@ -153,7 +133,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
     return None
 
 
-def _is_harmless(analysis: Analysis, unit: Unit, own: Declared, known: _Name) -> bool:
+def _is_harmless(analysis: Analysis, unit: Unit, own: Declared, known: SdkName) -> bool:
     """Functions overload, and two names for one type do not clash."""
     if own.kind == "alias" and own.declaration:
         target = str(analysis.types(unit).declared(own.declaration) or "").replace("*", " *")
@@ -165,7 +145,7 @@ def _opened_too_early(analysis: Analysis, layout: Layout) -> Iterator[Problem]:
     """The SDK's own headers use some of its names, so a directive before them breaks them."""
     sdk = sdk_of(analysis)
     reported = set()
-    reused = [(name, known) for name, known in _names().items() if known.reused]
+    reused = [(name, known) for name, known in sdk_names().items() if known.reused]
     # Only a unit that opens a namespace with such a name can fail.
     roots = frozenset().union(*(_exposing(analysis, name, True)[1] for name, _ in reused))
     for unit in islice(analysis.units.compiling(Location(layout, 0), among=roots), _MOST_UNITS):

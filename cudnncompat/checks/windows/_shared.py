@@ -3,21 +3,23 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from cudnncompat.checks._policy import policy_model
 from cudnncompat.checks.rule import Context, File, Place, Problem
 from cudnncompat.cpp.index import NameUse
-from cudnncompat.cpp.resolver import Visible
 from cudnncompat.cpp.scopes import Location, text
 from cudnncompat.cpp.units import Unit
 from cudnncompat.errors import SourceError
 from cudnncompat.memo import memoized
 from cudnncompat.preprocessor.tree import Arm
 from cudnncompat.project.paths import absolute, display
-from cudnncompat.reach.file_model import FileModel
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.build.sources import Built
 from cudnncompat.windows.sdk import Inclusion
+
+if TYPE_CHECKING:
+    from cudnncompat.cpp.resolver import Visible
 
 
 @memoized
@@ -82,6 +84,7 @@ def is_dead(context: Context, path: str, offset: int) -> bool:
 @memoized
 def _dead_arms(context: Context, path: str) -> set[Arm]:
     from cudnncompat.analysis.dead.verdicts import Decider
+    from cudnncompat.reach.file_model import FileModel
 
     model = FileModel(context.shared(policy_model), path, context.project.tree(path))
     dead: set[Arm] = set()
@@ -98,7 +101,7 @@ def sdk_place(inclusion: Inclusion) -> Place:
     return Place(layout.path, directive.body - 1, "the Windows headers are included here")
 
 
-def rival_places(visible: Visible, what: str) -> list[Place]:
+def rival_places(visible: "Visible", what: str) -> list[Place]:
     """Where a rival is declared, and the directive that shows it."""
     placed, via, _ = visible
     notes = []

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
-from cudnncompat.checks.windows import _backports, _clang, _lambdas
+from cudnncompat.checks.windows import _backports, _clang, _filters, _lambdas
 from cudnncompat.checks.windows._shared import (
     analysis_of,
     compiled_at,
@@ -25,9 +26,9 @@ from cudnncompat.cpp.overloads import (
 from cudnncompat.cpp.resolver import LookupResult, Visible
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.units import Unit
-from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.lookup import LookupMode
+from cudnncompat.windows.prefilter.ambiguous import ambiguous_uses
 from cudnncompat.windows.qualify import qualify_call
 
 _KINDS = {LookupMode.LATE: "late_using", LookupMode.LEAKY: "leaked_using_twin"}
@@ -43,21 +44,12 @@ def run(file: File) -> list[Problem]:
 def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     late, leaky = map(analysis.compilers.affected, _KINDS.values())
 
-    def may_leak() -> bool:
-        is_stated = analysis.compilers.is_stated
-        return leaky > 0 and (is_stated or not _needs_newer_compiler(analysis, path))
-
-    for use, among in analysis.ambiguous_uses(path, functions=True, nearby=may_leak, late=late > 0):
+    may_leak = partial(_filters.may_leak, analysis, path)
+    for use, among in ambiguous_uses(
+        analysis, path, functions=True, nearby=may_leak, late=late > 0
+    ):
         if use.locations[0].call:
             yield from first_problem(analysis, use, late | leaky * may_leak(), among, _judge)
-
-
-@memoized
-def _needs_newer_compiler(analysis: Analysis, path: str) -> bool:
-    """Return whether a file is C++14 or newer, which Visual Studio 2013 cannot compile."""
-    data = analysis.index.data(path)
-    is_cxx17 = b"if constexpr" in data or re.search(rb"namespace \w+::\w[\w:]* \{", data)
-    return bool(is_cxx17) or (analysis.flags.standard(path) or 0) >= 14
 
 
 def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Problem | None:
@@ -70,7 +62,7 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
         builds = analysis.compilers.affected(kind)
         late = loc.in_template and not analysis.flags.is_strict(unit.root)
         if view is LookupMode.LEAKY and not analysis.compilers.is_stated:
-            exposed = exposed and not _needs_newer_compiler(analysis, loc.layout.path)
+            exposed = exposed and not _filters.needs_newer_compiler(analysis, loc.layout.path)
         if not builds or not (late if view is LookupMode.LATE else exposed):
             continue
         wider = lookup.find_as(view, use.name, loc)
@@ -210,5 +202,6 @@ Fix: it qualifies the call, but only where every Linux build would still call th
     example=Example("", _BEFORE, _BEFORE.replace("  Fill(data);", "  lib::Fill(data);")),
     fix="unsafe",
     run=run,
+    files=_filters.calls,
     prepare=_clang.parse_units,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
-from cudnncompat.checks.windows import _clang, _function_named_std, _sdk_names
+from cudnncompat.checks.windows import _clang, _filters, _function_named_std, _sdk_names
 from cudnncompat.checks.windows._shared import (
     analysis_of,
     compiled_at,
@@ -22,6 +22,7 @@ from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.units import Declared, Unit
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.lookup import LookupMode
+from cudnncompat.windows.prefilter.ambiguous import ambiguous_uses
 from cudnncompat.windows.qualify import qualify_name
 
 
@@ -36,8 +37,8 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     aliases, late = map(analysis.compilers.affected, ("same_type_alias", "late_using"))
     if late and b"template" not in analysis.index.data(path):
         late = 0
-    for use, among in analysis.ambiguous_uses(
-        path, functions=False, nearby=lambda: aliases > 0, late=late > 0
+    for use, among in ambiguous_uses(
+        analysis, path, functions=False, nearby=lambda: aliases > 0, late=late > 0
     ):
         if is_reference(use.locations[0]):
             yield from first_problem(analysis, use, aliases | late, among, _judge)
@@ -148,5 +149,6 @@ Fix: it qualifies the name with the namespace in which every Linux build finds i
     example=Example("", _BEFORE, _BEFORE.replace("return INPUT", "return graph::INPUT")),
     fix="unsafe",
     run=run,
+    files=_filters.names,
     prepare=_clang.parse_units,
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
+from cudnncompat.checks.windows import _filters
 from cudnncompat.checks.windows._shared import (
     analysis_of,
     compiled_at,
@@ -126,4 +127,5 @@ Fix: it puts the name in parentheses, which no macro can match.""",
     fix="unsafe",
     run=run,
     words=("max", "min"),
+    files=_filters.with_sdk,
 )

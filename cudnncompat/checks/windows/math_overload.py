@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
-from cudnncompat.checks.windows import _clang
+from cudnncompat.checks.windows import _clang, _filters
+from cudnncompat.checks.windows._filters import CLASSIFY, MIXED, ROUNDING, math_builds
 from cudnncompat.checks.windows._shared import analysis_of, compiled_at, once_each
 from cudnncompat.compilers.clang.diagnostics import Diagnostic
 from cudnncompat.cpp.index import NameUse, mentions
@@ -19,25 +19,16 @@ from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compilers import library
 from cudnncompat.windows.device import marks_device, on_device
 
-CLASSIFY, ROUNDING, MIXED = KINDS = "classify_integer", "device_math_rounding", "device_math_mixed"
-
 
 def run(file: File) -> list[Problem]:
     found = list(_search(analysis_of(file.context), file.path))
     return once_each(file, _clang.add_errors(file, found, _explain_clang))
 
 
-@cache
-def _is_called(name: str) -> re.Pattern[bytes]:
-    return re.compile(rb"%s(?<![\w.]%s)\s*\(" % (name.encode(), name.encode()))
-
-
 def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
     index = analysis.index
-    for kind in KINDS:
-        builds = _builds_of(analysis, kind)
-        named = sorted(library(kind) & index.words(path)) if builds else []
-        names = [name for name in named if _is_called(name).search(index.data(path))]
+    for kind in _filters.MATH:
+        builds, names = math_builds(analysis, kind), _filters.math_calls(analysis, kind, path)
         if not names or not (layout := index.layout(path)):
             continue
         # A macro's body runs on the device if its use does.
@@ -85,11 +76,6 @@ def _may_fail(analysis: Analysis, kind: str, loc: Location) -> bool:
         ):
             return False
     return True
-
-
-def _builds_of(analysis: Analysis, kind: str) -> int:
-    compilers = analysis.compilers
-    return compilers.affected(kind) & (compilers.every if kind == CLASSIFY else compilers.device)
 
 
 def _failing_types(analysis: Analysis, kind: str, loc: Location, unit: Unit) -> list[Type] | None:
@@ -179,7 +165,7 @@ def _explain_clang(analysis: Analysis, path: str, at: int, warning: Diagnostic) 
     if not kind or not layout or not word or (name := word[0].decode()) not in library(kind):
         return None
     builds = layout.reach(at).builds
-    if not builds & _builds_of(analysis, kind):
+    if not builds & math_builds(analysis, kind):
         return None
     if kind != CLASSIFY:
         here = (found for found in mentions(layout, name, qualified=True) if found.start == at)
@@ -210,5 +196,6 @@ Fix: it spells out what Linux does anyway: a cast to double, or the function for
     example=Example("--msvc 2019", _BEFORE, _BEFORE.replace("floor", "floorf")),
     fix="unsafe",
     run=run,
+    files=_filters.math,
     prepare=_clang.parse_units,
 )

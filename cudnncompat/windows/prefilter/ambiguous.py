@@ -2,17 +2,19 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from cudnncompat.cpp.braces import Namespace
-from cudnncompat.cpp.index import NameIndex, Occurrence
+from cudnncompat.cpp.index import NameIndex, NameUse, Occurrence, mentions
 from cudnncompat.cpp.overloads import parameters
 from cudnncompat.cpp.scopes import Declaration, Location
 from cudnncompat.cpp.top_level import Layout, UsingDirective, shared_depth
 from cudnncompat.memo import memoized
 from cudnncompat.project.paths import extension
-from cudnncompat.windows.prefilter.compiled_with import Neighbourhood, Roots
+from cudnncompat.windows.analysis import Analysis
+from cudnncompat.windows.prefilter.compiled_with import Neighbourhood, Roots, neighbourhood_of
+from cudnncompat.windows.prefilter.rivals import rivals
 
 MAX_SIMILAR_UNITS = 2
 
@@ -267,12 +269,41 @@ def _by_namespace(
 
 
 def ambiguous_names(
-    index: NameIndex, neighbourhood: Neighbourhood, path: str, functions: bool, builds: int
+    index: NameIndex, path: str, functions: bool, builds: int
 ) -> Iterator[AmbiguousName]:
-    """Among the names of functions, or among all other names."""
-    if not neighbourhood.opened - {"std"} or not (layout := index.layout(path)):
+    """Yield those among the names of functions, or among all other names."""
+    names = rivals(index, path, functions)
+    if names is None or not (layout := index.layout(path)):
         return
-    for name in sorted(index.repeated(neighbourhood.paths, functions) & index.words(path)):
-        candidate = AmbiguousName(index, layout, neighbourhood, name, functions, builds)
-        if candidate and name not in index.project.macros:
-            yield candidate
+    near = neighbourhood_of(index, path)
+    for name, declaring in names.items():
+        if any(mentions(layout, name, called=functions)):
+            index.lay_out(declaring)
+            if candidate := AmbiguousName(index, layout, near, name, functions, builds):
+                yield candidate
+
+
+def ambiguous_uses(
+    analysis: Analysis, path: str, *, functions: bool, nearby: Callable[[], bool], late: bool
+) -> Iterator[tuple[NameUse, frozenset[str]]]:
+    """Yield the uses that a `nearby` or a `late` directive may give a rival, with those units.
+
+    To answer `nearby` may take reading the build files, so it is asked as late as possible.
+    """
+    if not late and not nearby():
+        return
+    for candidate in ambiguous_names(analysis.index, path, functions, analysis.compilers.windows):
+        for mention in mentions(candidate.layout, candidate.name, called=functions):
+            if not candidate.may_open_late and not nearby():
+                break
+            near = nearby() and candidate.opened_nearby(mention)
+            later = late and candidate.opened_late(mention)
+            use = (near or later) and analysis.index.use(candidate.layout, candidate.name, mention)
+            if not use or (functions and all(map(candidate.is_all_open_at, use.locations))):
+                continue
+            if (depth := analysis.depth_alone(use)) is None:
+                continue
+            among = candidate.opened_nearby(mention, depth) if near else frozenset()
+            if later and any(site.in_template for site in use.locations):
+                among |= candidate.opened_late(mention, depth)
+            yield use, candidate.representatives(among)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from cudnncompat.cpp.braces import Namespace
 from cudnncompat.cpp.index import NameIndex
-from cudnncompat.cpp.top_level import UsingDirective
+from cudnncompat.cpp.top_level import Layout, UsingDirective
 from cudnncompat.memo import memoized
 
 Roots = frozenset[str]
@@ -31,10 +31,16 @@ class Neighbourhood:
         self.opened.update(name for name, _ in self._aliases)
 
     @cached_property
+    def _layouts(self) -> list[Layout]:
+        """Those of the files that may have a directive."""
+        paths = (path for path in sorted(self.paths) if _opened_in(self._index, path))
+        return list(filter(None, map(self._index.layout, paths)))
+
+    @cached_property
     def global_usings(self) -> dict[str, list[UsingDirective]]:
         """By a namespace's last name, the directives outside functions that lead to it."""
         found: dict[str, list[UsingDirective]] = {}
-        for layout in filter(None, map(self._index.layout, sorted(self.paths))):
+        for layout in self._layouts:
             for using in layout.usings:
                 if not using.is_local:
                     found.setdefault(using.names[-1], []).append(using)
@@ -54,7 +60,7 @@ class Neighbourhood:
         """The units that open a namespace: for each scope, inside functions and outside."""
         names = {name, *(alias for target, alias in self._aliases if target == name)}
         paths: dict[tuple[Namespace, bool, object], set[str]] = {}
-        for layout in filter(None, map(self._index.layout, self.paths)):
+        for layout in self._layouts:
             for using in layout.usings:
                 if using.names[-1] in names:
                     key = using.scope, using.is_local, layout.reach(using.offset).builds
@@ -101,13 +107,18 @@ def files_opening(
 
     return [
         path
-        for path in (index.mentioning(b"namespace", paths) if names else ())
+        for path in sorted(paths if names else ())
         if any(n in names and (alias or opens(path, n)) for n, alias in _opened_in(index, path))
     ]
 
 
 @memoized
 def _opened_in(index: NameIndex, path: str) -> list[_Names]:
-    data = index.data(path)
-    renamed = ((name.decode(), alias.decode()) for alias, name in _RENAMED.findall(data))
-    return [*((name.decode(), None) for name in _OPENED.findall(data)), *renamed]
+    words = index.project.cached(opened_names, path).split()
+    return [(name, alias or None) for name, _, alias in (word.partition("=") for word in words)]
+
+
+def opened_names(data: bytes) -> str:
+    """Return the last name of each namespace that a file opens, and `name=alias` for each alias."""
+    renamed = (name + b"=" + alias for alias, name in _RENAMED.findall(data))
+    return b" ".join(dict.fromkeys((*_OPENED.findall(data), *renamed))).decode()
