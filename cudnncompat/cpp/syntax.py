@@ -204,6 +204,10 @@ def _without_macros(code: bytes, macros: MacroIndex) -> bytes:
                 lead = code[max(start - 80, 0) : start].rstrip(_WORDS_AND_BLANKS)
                 if lead.endswith(b"]") and not lead.endswith(b"]]"):
                     hidden[start : start + len(word)] = b" " * len(word)
+        elif word == b"operator":
+            # Nor does it take a conversion that is called by name, as in `x.operator int()`.
+            for call in re.finditer(rb"(?:\.|->)(operator [\w :]+)\(", code):
+                hidden[call.start(1) : call.end(1)] = b"_" * len(call[1])
         elif word.isupper() and re.fullmatch(CAPITALS, word):
             others += [(start, start + len(word)) for start in find_word(code, word)]
     # What is left of the macros can only be told by its place.

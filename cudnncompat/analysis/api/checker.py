@@ -19,21 +19,15 @@ if TYPE_CHECKING:
 
 
 class Checker:
-    """With `deprecation` it also looks for deprecated names, and with `clashes` for definitions."""
+    """With `deprecation` it also looks for deprecated names."""
 
     def __init__(
-        self,
-        project: Project,
-        settings: Settings,
-        build: BuildFacts,
-        deprecation: bool,
-        clashes: bool,
+        self, project: Project, settings: Settings, build: BuildFacts, deprecation: bool
     ) -> None:
         self.project = project
         self.settings = settings
         self._build = build
         self._deprecation = deprecation
-        self._clashes = clashes
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -50,20 +44,31 @@ class Checker:
         return Sources(self.project)
 
     @memoized
-    def targets_in(self, path: str) -> list[Target]:
-        """Those for which a file has a word worth a look. Only their tables are read."""
-        if not self._checked:
-            return []
-        file = self._sources.summary(path)
+    def _named_in(self, path: str) -> list[tuple[Target, list[str], bool]]:
+        """Return the targets of which a file has names: with those, and whether one is risky."""
+        file = self._sources.summary(path) if self._checked else None
         return [
-            target
+            (target, names, any(target.may_use(file, name) for name in names))
             for target in self._checked
-            if any(
-                (self._clashes and "::" not in name) or target.may_use(file, name)
-                for name in target.names_in(file)
-            )
-            if not self.own_copy(target)
+            if file and (names := target.names_in(file))
         ]
+
+    def targets_in(self, path: str) -> list[Target]:
+        """Return those of which a file has a risky word. Only their tables are read."""
+        found = (target for target, _, is_risky in self._named_in(path) if is_risky)
+        return [target for target in found if not self.own_copy(target)]
+
+    @memoized
+    def defined_in(self, path: str) -> dict[Target, list[str]]:
+        """Return the global names of each API that a file may define too, or may specialise."""
+        found: dict[Target, list[str]] = {}
+        for target, names, _ in self._named_in(path):
+            kinds = target.api.table.kinds
+            for name in sorted(self.project.words(path).intersection(names)):
+                is_template = kinds.get(name) == "specialization"
+                if is_template or self._sources.may_define(path, name):
+                    found.setdefault(target, []).append(name)
+        return {target: names for target, names in found.items() if not self.own_copy(target)}
 
     def used_in(self, path: str) -> list["Availability"]:
         """Those of which a file's code may use a risky name."""
@@ -73,9 +78,6 @@ class Checker:
             for target in self.targets_in(path)
             if any(target.may_use(file, name) for name in target.names_in(file))
         ]
-
-    def apis_in(self, path: str) -> list["Availability"]:
-        return [self.availability(target) for target in self.targets_in(path)]
 
     @cached_property
     def with_includes(self) -> list[Target]:

@@ -1,22 +1,18 @@
 """A project's own definitions of names that a supported release of the library now has."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudnncompat.analysis.api.availability import Availability
 from cudnncompat.analysis.api.calls import by_count, same_parameters
 from cudnncompat.analysis.api.reached import Certainty
-from cudnncompat.analysis.api.sources import Sources
 from cudnncompat.cpp.declarators import CLASSES
 from cudnncompat.cpp.scopes import Declaration
 from cudnncompat.packs.api.table import Form, spellings
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import extension
 from cudnncompat.solver.space import FALSE, TRUE, Formula
-from cudnncompat.text import find_word, words_in
-
-_DEFINES = re.compile(rb"\s*(?:\{|=(?!=)|\([^;]*\)\s*\{|(?:,[^;]*)?\})")
+from cudnncompat.text import words_in
 
 
 class Clash(NamedTuple):
@@ -28,16 +24,10 @@ class Clash(NamedTuple):
     builds: Formula
 
 
-def clashes(api: Availability, path: str) -> Iterator[Clash]:
-    """Yield a file's global definitions of names that the library defines too."""
-    sources = api.sources
-    yield from _specializations(api, path)
-    # A macro of the project may rename the definition.
-    names = [
-        name
-        for name in sources.project.words(path) & api.target.api.table.kinds.keys()
-        if name not in sources.macros and _may_define(sources, path, name)
-    ]
+def clashes(api: Availability, path: str, names: list[str]) -> Iterator[Clash]:
+    """Yield a file's global definitions of some names that the library defines too."""
+    yield from _specializations(api, path, names)
+    names = [name for name in names if api.sources.may_define(path, name)]
     index = api.lookup.cpp(path).index
     layout = index.layout(path) if names and not api.ownership.is_the_library(path) else None
     if not layout:
@@ -50,10 +40,10 @@ def clashes(api: Availability, path: str) -> Iterator[Clash]:
             yield Clash(start, declared.name, api.releases.absence(forms), builds)
 
 
-def _specializations(api: Availability, path: str) -> Iterator[Clash]:
+def _specializations(api: Availability, path: str, names: list[str]) -> Iterator[Clash]:
     """Yield the classes that specialise a template for the same type as the library does."""
     kinds, namespaces = api.target.api.table.kinds, api.target.api.namespaces
-    for name in sorted(api.sources.project.words(path) & kinds.keys()):
+    for name in names:
         for loc in api.lookup.cpp(path).names(name) if kinds[name] == "specialization" else ():
             head, whole = loc.parent, loc.qualified.parent
             if not head or not whole or not whole.field("body") or whole.kind not in CLASSES:
@@ -64,17 +54,6 @@ def _specializations(api: Availability, path: str) -> Iterator[Clash]:
             )
             if forms and (builds := _builds(api, path, loc.layout.tree, loc.start, forms)):
                 yield Clash(loc.start, name, api.releases.absence(forms), builds)
-
-
-def _may_define(sources: Sources, path: str, name: str) -> bool:
-    """Whether a name is followed by a body, a value or the rest of an enum, or ends a typedef."""
-    tree = sources.project.readable_tree(path)
-    code = tree.code if tree else b""
-    return any(
-        _DEFINES.match(code, at + len(name))
-        or code[max(at - 200, 0) : at].rstrip().endswith((b"}", b"int"))
-        for at in find_word(code, name)
-    )
 
 
 def _builds(

@@ -1,5 +1,6 @@
 """`Sources`: what the API rules ask about a project's files, whichever library they check."""
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -12,10 +13,11 @@ from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Directive, Tree
 from cudnncompat.project.paths import extension, is_unit
 from cudnncompat.project.project import Project
-from cudnncompat.text import words_in
+from cudnncompat.text import find_word, words_in
 
 _DEVICE_CODE = (b"__global__", b"__device__", b"<<<")
 _LONGEST_CALL = 400
+_DEFINES = rb"\s*(?:\{|=(?!=)|\([^;]*\)\s*\{|(?:,[^;]*)?\})"
 
 
 class Summary(NamedTuple):
@@ -57,6 +59,19 @@ class Sources:
         pasted = set[str]().union(*map(self._pasted_to, macros))
         includes = [spelling[1:] for spelling in self.graph.spellings.get(path, ())]
         return Summary(data, words, expanded, pasted, " ".join(("", *words, *includes)), includes)
+
+    def may_define(self, path: str, name: str) -> bool:
+        """Return whether a body, a value or the rest of an enum follows a name, or a type leads it.
+
+        A name that is a macro of the project does not count, since that renames the definition.
+        """
+        tree = None if name in self.macros else self.project.readable_tree(path)
+        code = tree.code if tree else b""
+        return any(
+            re.compile(_DEFINES).match(code, at + len(name))
+            or code[max(at - 200, 0) : at].rstrip().endswith((b"}", b"int"))
+            for at in find_word(code, name)
+        )
 
     @memoized
     def _pasted_to(self, macro: str) -> set[str]:

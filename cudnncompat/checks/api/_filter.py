@@ -17,11 +17,8 @@ from cudnncompat.solver.space import Formula
 
 
 def checker(context: Context) -> Checker:
-    rules = context.rules
     build = BuildFacts(partial(_compiled_versions, context), _version_flags)
-    return Checker(
-        context.project, context.settings, build, "api-deprecated" in rules, "api-clash" in rules
-    )
+    return Checker(context.project, context.settings, build, "api-deprecated" in context.rules)
 
 
 def _compiled_versions(context: Context, project: Project, library: Library, path: str) -> Formula:
@@ -42,6 +39,10 @@ def _version_flags(model: ProjectModel) -> set[str]:
 
 def files(context: Context, paths: Sequence[str]) -> list[str]:
     return list(filter(context.shared(checker).targets_in, paths))
+
+
+def defining(context: Context, paths: Sequence[str]) -> list[str]:
+    return list(filter(context.shared(checker).defined_in, paths))
 
 
 def note_unchecked(context: Context, paths: Sequence[str]) -> None:

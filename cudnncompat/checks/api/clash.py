@@ -8,8 +8,10 @@ from cudnncompat.checks.rule import Example, File, Problem, Rule
 
 
 def run(file: File) -> Iterator[Problem]:
-    for api in file.context.shared(_filter.checker).apis_in(file.path):
-        for clash in clashes(api, file.path):
+    checker = file.context.shared(_filter.checker)
+    for target, names in checker.defined_in(file.path).items():
+        api = checker.availability(target)
+        for clash in clashes(api, file.path, names):
             which = _wording.releases(api.releases.library, clash.builds)
             advice = "remove this definition"
             if clash.guard:
@@ -40,5 +42,5 @@ __device__ __half __hmax_nan(__half a, __half b) { return __hlt(a, b) ? b : a; }
     ),
     run=run,
     severity="error",
-    files=_filter.files,
+    files=_filter.defining,
 )
