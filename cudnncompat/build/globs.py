@@ -16,9 +16,12 @@ def matching(files: Sequence[str], pattern: str, recurse: bool = False) -> Itera
     plain = pattern.replace("?", "*").replace("[", "*").partition("*")[0]
     prefix = plain.rpartition("/")[0] + "/"
     *folders, name = pattern.split("/")
+    ending = name.replace("?", "*").replace("]", "*").rpartition("*")[2]
     for path in files[bisect_left(files, prefix) :]:
         if not path.startswith(prefix):
             break
+        if not path.endswith(ending):
+            continue
         *parents, own = path.split("/")
         is_deep_enough = len(parents) == len(folders) or (recurse and len(parents) > len(folders))
         if is_deep_enough and fnmatchcase(own, name) and all(map(fnmatchcase, parents, folders)):

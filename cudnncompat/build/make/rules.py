@@ -113,7 +113,7 @@ class _Makefile:
     def _command(self, rule: _Rule, line: Text) -> None:
         with self._variables.bound({"<": rule.inputs[:1], "^": rule.inputs, "@": [Item("out")]}):
             words = self._variables.expand(line)
-        bare = (item._replace(text=item.text.rstrip(";")) for item in words)
+        bare = (Item(text.rstrip(";"), where, origins) for text, where, origins in words)
         words = list(dropwhile(lambda item: not item.text.strip("@-"), bare))
         program = [item.text for item in words[:1]] + line.text.split()[:1]
         for _, command in groupby(words, lambda item: item.text == "&&"):

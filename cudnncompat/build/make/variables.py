@@ -1,5 +1,6 @@
 """Make's variables and functions, over all builds at once. A value is a list of words."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
@@ -32,6 +33,8 @@ from cudnncompat.build.values import (
 )
 from cudnncompat.project.project import Project
 
+# The brackets, and all that a text is ever split at.
+_MARK = re.compile(r"[(){}:=, \t\r]")
 _MAX_STEPS = 200_000
 _MAX_PAIRS = 64
 # Bound while a text is expanded, so that an `eval` inside it knows its condition.
@@ -54,13 +57,14 @@ class Text(NamedTuple):
     condition: Condition
 
     def after(self, start: int, end: int | None = None) -> "Text":
-        return self._replace(text=self.text[start:end], start=self.start + start)
+        return Text(self.text[start:end], self.path, self.start + start, self.condition)
 
 
 def top_level(line: Text, separators: str) -> Iterator[Text]:
     """Split a text at the separators that are outside brackets."""
     depth = start = 0
-    for at, character in enumerate(line.text):
+    for found in _MARK.finditer(line.text):
+        character, at = found[0], found.start()
         depth += (character in "({") - (character in ")}")
         if character in separators and depth <= 0:
             yield line.after(start, at)
@@ -145,7 +149,9 @@ class Variables:
         # The shell drops the quotes around a list of options.
         if word.text[0] == '"' or (word.text[-1] == '"' and word.text.count('"') == 1):
             word = word.after(word.text[0] == '"', len(word.text.rstrip('"')))
-        word, pieces = word._replace(condition=ALWAYS), []
+        if "$" not in word.text:
+            return [Item(word.text, ALWAYS, origins)] * bool(word.text)
+        word, pieces = Text(*word[:3], ALWAYS), []
         while (at := word.text.find("$")) >= 0:
             pieces += [[Item(word.text[:at], ALWAYS, origins)]] * bool(at)
             word = word.after(at + 1)
@@ -157,12 +163,14 @@ class Variables:
                 pieces.append([Item("$")] if word.text[:1] == "$" else self.get(word.text[:1]))
             word = word.after(end + 1)
         pieces += [[Item(word.text, ALWAYS, origins)]] * bool(word.text)
-        return reduce(_concatenated, pieces, [])
+        return reduce(_concatenated, pieces)
 
     def _reference(self, inner: Text) -> list[Item]:
         function, space, _ = inner.text.partition(" ")
         if space and function.replace("-", "").isalpha():
             return self._function(function, inner.after(len(function) + 1))
+        if inner.text.isidentifier():
+            return self.get(inner.text)
         name, *substitution = top_level(inner, ":")
         names = self.expand(name)
         if len(names) != 1 or not is_known(names[0].text):

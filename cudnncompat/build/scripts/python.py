@@ -2,6 +2,7 @@
 
 import ast
 import posixpath
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,7 +18,7 @@ from cudnncompat.build.values import Item, Origin, Value, initial, located, merg
 from cudnncompat.project.paths import UNIT_EXTENSIONS, is_python
 from cudnncompat.project.project import Project
 
-_ENDINGS = [(end + quote).encode() for end in UNIT_EXTENSIONS for quote in "\"'"]
+_SOURCE = rb"\.(?:%s)[\"']" % b"|".join(re.escape(end[1:]).encode() for end in UNIT_EXTENSIONS)
 # These give back what they were given, as far as a list of paths is concerned.
 _SAME = ("str", "list", "sorted", "tuple", "set", "Path", "fspath", "relpath", "as_posix", "copy")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
@@ -58,7 +59,7 @@ def _scripts(project: Project) -> Iterator[str]:
 
 def _kind(data: bytes) -> str:
     """Say whether a file names a source, and whether it also has a sign of a builder."""
-    names_one = b".c" in data and any(ending in data for ending in _ENDINGS)
+    names_one = bool(re.search(_SOURCE, data))
     signs = defaults()["python"]["signs"] if names_one or b"setup(" in data else ()
     return "builds" if any(sign.encode() in data for sign in signs) else "names" * names_one
 
