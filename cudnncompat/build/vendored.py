@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+from cudnncompat.build.answers import remembered
 from cudnncompat.build.defaults import defaults, is_like
 from cudnncompat.build.signs import build_scripts
 from cudnncompat.errors import SourceError
@@ -88,13 +89,16 @@ def _own_copies(project: Project, packs: tuple[Pack, ...]) -> dict[str, str]:
     endings = tuple(headers)
     vendored = [path for path in project.files if path.endswith(endings)]
 
+    def fetching(names: tuple[str, ...]) -> str:
+        return next((path for path, _ in _fetches(project, names)), "")
+
     @cache
-    def evidence(names: tuple[str, ...]) -> str | None:
+    def evidence(names: tuple[str, ...]) -> str:
         own = tuple(header for header in headers if headers[header] == names)
         return (
             next((path for path in vendored if path.endswith(own)), None)
             or next((folder for folder in folders if _is_copy(folder, names)), None)
-            or next((path for path, _ in _fetches(project, names)), None)
+            or remembered(project, f"fetches {names}", project.root, lambda: fetching(names))
         )
 
     return {pack.name: place for pack, names in followers if names and (place := evidence(names))}

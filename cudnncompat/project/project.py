@@ -5,7 +5,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from typing import Any, TypeVar
 
 from cudnncompat.errors import SourceError
@@ -199,6 +199,20 @@ class Project:
         if path not in results:
             self._record(reader, path, _entry((self, reader), path))
         return results[path]
+
+    def cached_from_tree(self, reader: Callable[[Tree | None], str], path: str) -> str:
+        """As `cached`, for a reader that needs the file lexed. It gets None if that fails."""
+
+        @wraps(reader)
+        def read(data: bytes) -> str:
+            # Another project reads it afresh, in case it has been saved since it was lexed.
+            same = self if self.data(path) == data else self.edited({path: data})
+            return reader(same.readable_tree(path))
+
+        entry = _entry((self, read), path)
+        if isinstance(entry, Entry) and path not in self.overlay:
+            self.cache.add(_kind(read), path, entry)
+        return entry.value if isinstance(entry, Entry) else reader(None)
 
     def cached_all(self, reader: Reader, paths: Sequence[str]) -> dict[str, str]:
         """`cached` for many files, using all cores for those that the cache lacks."""
