@@ -26,9 +26,9 @@ ERRORS = "n is 0", "n is one", "n > 2", "n is three", "n is four"
 
 uses = load_inline(
     "uses",
-    "#include <ATen/cuda/CUDAContext.h>" + BINDINGS,
-    Path(sys.argv[1]).read_text("utf-8"),
-    ["check", "allocate", "gemm", "gemv", "gemm_batched"],
+    cpp_sources="#include <ATen/cuda/CUDAContext.h>" + BINDINGS,
+    cuda_sources=Path(sys.argv[1]).read_text("utf-8"),
+    functions=["check", "allocate", "gemm", "gemv", "gemm_batched"],
 )
 uses.allocate()
 uses.check(len(ERRORS))
