@@ -5,8 +5,17 @@ from collections.abc import Callable
 
 from cudnncompat.memo import memoized
 from cudnncompat.project.cache import ALWAYS_SAVED, Entry, digest_of, stamp_of
-from cudnncompat.project.paths import BINARY_EXTENSIONS, PROSE_EXTENSIONS, extension, is_cpp
+from cudnncompat.project.paths import (
+    BINARY_EXTENSIONS,
+    CPP_EXTENSIONS,
+    PROSE_EXTENSIONS,
+    extension,
+    is_cpp,
+)
 from cudnncompat.project.project import Project
+
+# The last few are what Doxygen writes by the thousand.
+_UNREAD = CPP_EXTENSIONS | BINARY_EXTENSIONS | PROSE_EXTENSIONS | {".css", ".js", ".md5", ".svg"}
 
 
 def remembered(project: Project, question: str, path: str, answer: Callable[[], str]) -> str:
@@ -30,7 +39,6 @@ def _inputs(project: Project) -> str:
     if not project.cache.folder or project.readable or not all(map(is_cpp, project.overlay)):
         return ""
     paths = [*project.files, *project.listing.others]
-    unread = BINARY_EXTENSIONS | PROSE_EXTENSIONS
-    read = (path for path in paths if not is_cpp(path) and extension(path) not in unread)
+    read = (path for path in paths if extension(path) not in _UNREAD)
     states = [stamp_of(path) or digest_of(project.data(path)) for path in read]
     return digest_of(os.fsencode("\0".join((*paths, *states))))

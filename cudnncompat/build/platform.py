@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cudnncompat.build.conditions import (
     NEVER,
@@ -24,12 +25,14 @@ from cudnncompat.build.conditions import (
     symbol_name,
 )
 from cudnncompat.build.defaults import defaults, is_like
-from cudnncompat.build.records import Call, Directory, Target
-from cudnncompat.build.system import BuildSystem, Compilation
-from cudnncompat.build.values import Item
 from cudnncompat.memo import memoized
 from cudnncompat.project.discovery import folders_above
 from cudnncompat.project.paths import inside, is_unit, parent
+
+if TYPE_CHECKING:
+    from cudnncompat.build.records import Call, Directory, Target
+    from cudnncompat.build.system import BuildSystem, Compilation
+    from cudnncompat.build.values import Item
 
 _MAX_TESTS = 6
 _Tests = set[tuple[str, str, str]]
@@ -53,7 +56,7 @@ class Platform:
     """One build system on one platform. `settings` are the options that its usual build gets."""
 
     def __init__(
-        self, system: BuildSystem, name: str, settings: Iterable[tuple[str, str]] = ()
+        self, system: "BuildSystem", name: str, settings: Iterable[tuple[str, str]] = ()
     ) -> None:
         self.system = system
         # A script that turns the GPU back end off is for a machine without a GPU.
@@ -91,10 +94,10 @@ class Platform:
         return list(dict.fromkeys((*words, *self._unplaced)))
 
     @memoized
-    def _target_flags(self, target: Target | None, language: str) -> list[str]:
+    def _target_flags(self, target: "Target | None", language: str) -> list[str]:
         return self._held(self.system.target_flags(target, language) if target else ())
 
-    def _held(self, flags: Iterable[Item]) -> list[str]:
+    def _held(self, flags: Iterable["Item"]) -> list[str]:
         pairs = dict.fromkeys(item[:2] for item in flags)
         return list(dict.fromkeys(text for text, where in pairs if self.may_hold(where)))
 
@@ -106,7 +109,7 @@ class Platform:
         )
         return self._held(item for one in targets for item in (*one.flags, *one.interface))
 
-    def status(self, compilation: Compilation) -> Built:
+    def status(self, compilation: "Compilation") -> Built:
         path, condition, language, target, directory, *_ = compilation
         if target and language == "CUDA" and path in self._for_tools and not self._has_nvcc(target):
             # The target lists it for an IDE's sake, and a tool embeds it as text.
@@ -117,7 +120,7 @@ class Platform:
         )
         return min(entered, self._status(condition, directory, is_asked_for))
 
-    def _has_nvcc(self, target: Target) -> bool:
+    def _has_nvcc(self, target: "Target") -> bool:
         """Whether CMake is seen to have a compiler for a target's .cu files."""
         calls = self.system.calls("project", "enable_language")
         languages = (
@@ -127,7 +130,7 @@ class Platform:
 
     @memoized
     def _status(
-        self, condition: Condition, directory: Directory | None, is_asked_for: bool
+        self, condition: Condition, directory: "Directory | None", is_asked_for: bool
     ) -> Built:
         condition = self._here(condition)
         demands, facts = self._demands(tuple(directory.stops if directory else ()))
@@ -228,7 +231,7 @@ class Platform:
         return not self._partial_targets.isdisjoint(targets)
 
     @cached_property
-    def _partial_targets(self) -> set[Target]:
+    def _partial_targets(self) -> set["Target"]:
         present = set(self.system.sources)
         return {
             target
@@ -282,5 +285,5 @@ def _propagated(condition: Condition, facts: _Facts) -> _Facts | None:
     return None
 
 
-def _path(call: Call, at: int) -> str:
+def _path(call: "Call", at: int) -> str:
     return posixpath.normpath(posixpath.join(call.folder, call.arguments[at].text))

@@ -123,11 +123,9 @@ class IncludeGraph:
         path = f"{above}/{name}"
         if path in self._own:
             return path
-        return (
-            absolute(path)
-            if "\0" not in path and os.access(path, os.F_OK) and os.path.isfile(path)
-            else None
-        )
+        first = name.partition("/")[0].lower()
+        may_exist = first in ("", ".") or first in self._listed(above)
+        return absolute(path) if may_exist and os.path.isfile(path) else None
 
     def _search(self, spelling: str) -> tuple[bool, tuple[str, ...]]:
         """The files that fit wherever the includer is, and whether the user named their folder."""
@@ -150,16 +148,18 @@ class IncludeGraph:
     def _under(self, folders: Sequence[str], name: str) -> tuple[str, ...]:
         if not folders:
             return ()
-        first = name.partition("/")[0]
+        first = name.partition("/")[0].lower()
         paths = [inside(folder) + name for folder in folders if first in self._listed(folder)]
         return tuple(dict.fromkeys(absolute(path) for path in paths if os.path.isfile(path)))
 
     def _listed(self, folder: str) -> frozenset[str]:
+        """Return a folder's names in lower case, which spare a look for most files."""
         if folder not in self._entries:
             try:
-                self._entries[folder] = frozenset((*os.listdir(inside(folder)), ".."))
-            except OSError:
-                self._entries[folder] = frozenset()
+                names = [*os.listdir(inside(folder)), ".."]
+            except (OSError, ValueError):
+                names = []
+            self._entries[folder] = frozenset(map(str.lower, names))
         return self._entries[folder]
 
     def named(self, name: str) -> Sequence[str]:

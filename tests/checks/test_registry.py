@@ -21,6 +21,7 @@ finally:
 FILES = {
     "plain.cu": "#include <cudnn.h>\nint Twice(int x) { return 2 * x; }\n",
     "old.cu": "#include <cudnn.h>\n#if CUDNN_MAJOR < 7\nint old;\n#endif\n",
+    "user.cu": "#include <cudnn.h>\nauto status = cudnnGetProperty(MAJOR_VERSION, &n);\n",
     "tool.py": "print(1)\n",
 }
 
@@ -54,8 +55,12 @@ def test_a_hook_imports_no_rule_that_is_off_and_no_analysis_without_a_candidate(
         "checks." + name.replace("-", ".", 1).replace("-", "_") for name in off
     )
     analyses = {"analysis.api.availability", "analysis.dead.verdicts", "build.cmake.interpreter"}
-    assert modules.isdisjoint({*analyses, "checks.dead.branch", "checks.windows.macro_clash"})
-    assert len(modules) <= 210
+    assert modules.isdisjoint({*analyses, "checks.dead.branch", "windows.lookup", "cpp.inference"})
+    assert len(modules) <= 185
+
+
+def test_a_name_that_every_supported_release_has_brings_in_no_api_rule(project):
+    assert imported_by_hook(project, "user.cu").isdisjoint({"checks.api._uses", "checks.api.clash"})
 
 
 def test_a_file_that_a_filter_keeps_brings_in_the_rule(project):

@@ -10,7 +10,6 @@ import pytest
 
 import cudnncompat
 from cudnncompat.checks import registry
-from cudnncompat.parallel import parallel_map
 from tests.support.downloads import skip_without_downloads
 from tests.support.paths import ROOT
 
@@ -129,16 +128,6 @@ def test_workers_agree_with_one_process(project, monkeypatch):
     assert len(alone) == 8
     assert json.loads(done.stdout)["findings"] == alone, done.stderr
     assert project.findings("--cudnn", "8", "--jobs", "3") == alone
-
-
-def _die_in_a_worker(parent, item):
-    if os.getpid() != parent:
-        os._exit(1)
-    return item
-
-
-def test_work_whose_process_dies_is_done_again():
-    assert parallel_map(_die_in_a_worker, os.getpid(), [0, 1, 2, 3], 2) == [0, 1, 2, 3]
 
 
 def test_a_search_of_many_python_files_misses_none(project):

@@ -3,7 +3,6 @@
 import re
 from functools import cached_property
 
-from cudnncompat.build.model import build_of
 from cudnncompat.build.platform import Built as Built
 from cudnncompat.build.platform import Platform
 from cudnncompat.build.windows_scripts import windows_settings
@@ -71,6 +70,8 @@ class WindowsSources:
 
     @memoized
     def _on(self, system: str) -> Platform:
+        from cudnncompat.build.model import build_of
+
         settings = windows_settings(self._project) if system in ("cmake", "meson") else {}
         return Platform(build_of(self._project).system(system), "windows", settings.items())
 
