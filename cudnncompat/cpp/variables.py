@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudnncompat.cpp.bodies import outermost_body
+from cudnncompat.cpp.declarators import innermost
 from cudnncompat.cpp.macro_effects import with_pragmas
 from cudnncompat.cpp.model import CppFile
 from cudnncompat.cpp.scopes import Declaration, Fragment, Location
@@ -117,6 +118,12 @@ def variable_at(name: Location) -> Variable | None:
     found = [own for own in found if own.loc == name] or found
     is_certain = len(found) == 1 and is_built_with(name.layout.tree, found[0].loc.start, name.start)
     return _variable(name.fragment, found[0]) if name.fragment and is_certain else None
+
+
+def declared_by(holder: Location) -> Variable | None:
+    """Return the first variable of a declaration, a parameter, or a declarator with its value."""
+    name, _ = innermost(declarator.node if (declarator := holder.field("declarator")) else None)
+    return variable_at(holder.at(name)) if name else None
 
 
 def variables_named(function: Location, name: str, start: int) -> Iterator[Variable]:

@@ -117,7 +117,7 @@ class BranchBuilds:
 
     def missing(self, path: str, tree: Tree, arm: Arm) -> int:
         """The builds that may get to a branch's chain, and not take that branch."""
-        if not arm.parent and arm is tree.include_guard:
+        if _is_guard(arm):
             return 0
         earlier = (self._outcome(path, tree, other)[0] for other in arm.chain.arms[: arm.index])
         return reduce(
@@ -222,8 +222,9 @@ class BranchBuilds:
     @memoized
     def _macro(self, name: str, tester: str) -> _Macro:
         """A macro as the project defines it. A unit's definition is certain only in `tester`."""
-        paths = sorted({site.path for site in self._project.macros.sites(name)})
-        guess = self._by_name(name, bool(paths))
+        sites = self._project.macros.sites(name)
+        paths = sorted({site.path for site in sites})
+        guess = self._by_name(name, any(site.definition for site in sites))
         if not paths or not self._depth:
             return guess
         if not self._by_default and not all(self._tests_platform(path, name) for path in paths):
@@ -277,7 +278,9 @@ class BranchBuilds:
             node = parse(tokens or words("1"))
         except SourceError:
             return {None: self._every}
-        return self._values(node, lambda name: self._given.get(name, self._anything))
+        return self._values(
+            node, lambda name: self._given.get(name) or self._inner._macro(name, "")
+        )
 
 
 @cache
@@ -285,6 +288,14 @@ def _is_like(group: str, name: str) -> bool:
     patterns = table("kinds")["macro-names"]
     negated = group in ("windows", "not-windows") and re.search(patterns["negated"], name)
     return not negated and bool(re.search(patterns[group], name))
+
+
+def _is_guard(arm: Arm) -> bool:
+    """Whether a branch is an include guard, even that of one of several headers in one file."""
+    test = [word for word in arm.directive.condition if word not in "()"]
+    first = arm.directives[0] if arm.directives and len(arm.chain.arms) == 1 else None
+    is_set = first and first.name == "define" and first.condition[1:] in ((), ("1",))
+    return bool(first and is_set and test == ["!", "defined", first.subject])
 
 
 def _asks_for_windows(test: Node) -> bool | None:

@@ -5,9 +5,7 @@ from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.cpp.source_text import (
-    directive_at,
-)
+from cudnncompat.cpp.source_text import directive_at
 from cudnncompat.edit import Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled

@@ -15,7 +15,7 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import is_declared_at, word_before
 from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.type import Type, builtin, of_literal
-from cudnncompat.cpp.variables import Access, Variable, access_of, variable_at
+from cudnncompat.cpp.variables import Access, Variable, access_of, declared_by, variable_at
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.windows.analysis import Analysis
@@ -95,8 +95,7 @@ def _with_offset(pointer: Location) -> Location:
 def _initialised(pointer: Location) -> Variable | None:
     """The local variable that starts with this value."""
     holder = _with_offset(pointer).parent
-    names = holder.children[0].walk() if holder and holder.kind == "init_declarator" else ()
-    return next((variable_at(name) for name in names if name.kind == "identifier"), None)
+    return declared_by(holder) if holder and holder.kind == "init_declarator" else None
 
 
 def _is_alone(variable: Variable) -> bool:
@@ -110,7 +109,7 @@ def _receivers(code: WindowsCode, pointer: Location) -> list[Location] | None:
     whole = _with_offset(pointer)
     if not (holder := whole.parent):
         return None
-    if holder.kind == "subscript_expression" or holder.text.startswith("*"):
+    if holder.kind in ("subscript_expression", "pointer_expression") and holder.text[0] != "&":
         return [] if holder.field("argument") == whole and _is_only_a_value(code, holder) else None
     if holder.kind == "argument_list":
         taken = code.parameters(whole)
@@ -236,7 +235,7 @@ def _mixed_extremes(code: WindowsCode) -> Iterator[Problem]:
             yield from code.report(
                 name.start,
                 name.end,
-                f"std::{name.text} gets a long and a {wide} (error C2672), since {_WHY}; "
+                f"std::{name.text} mixes long and {wide} (error C2672), since {_WHY}; "
                 f"write std::{name.text}<{wide}>",
             )
 

@@ -1,6 +1,6 @@
 """`windows-path-string`: a `std::filesystem::path` used as a `std::string`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
@@ -9,7 +9,7 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.standard import PATH, PATH_FUNCTIONS, PATH_METHODS, STRING
 from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.type import Type
-from cudnncompat.cpp.variables import variable_at
+from cudnncompat.cpp.variables import declared_by
 from cudnncompat.edit import Splice
 
 
@@ -30,32 +30,35 @@ def run(file: File) -> Iterator[Problem]:
 
 
 def _paths(code: WindowsCode) -> set[Location]:
-    """Return the expressions that are paths, from the calls that make one and the variables."""
-    names = code.find((*PATH_FUNCTIONS, *PATH_METHODS))
-    starts = (
-        s for _, s, end in names if code.text[s - 1] == ord(":") or code.text[end] == ord("(")
-    )
-    pending = [loc.call or loc.qualified for loc in map(code.location, starts) if loc]
-    found = set()
+    """Return the expressions that are paths, starting from the calls and the type that make one."""
+    pending, found = list(_makers(code)), set()
     while pending:
         loc = pending.pop()
-        is_type = loc.parent and loc.parent.field("type") == loc
-        if loc in found or (code.types.written(loc) if is_type else code.types.of(loc)) != PATH:
+        holder = ungrouped(loc).parent
+        is_type = holder and holder.field("type") == loc
+        if (
+            not holder
+            or loc in found
+            or (code.types.written if is_type else code.types.of)(loc) != PATH
+        ):
             continue
-        found |= set() if is_type else {loc}
-        if not (holder := ungrouped(loc).parent):
-            continue
-        pending += [holder] * (holder.kind == "binary_expression")
-        declarator = holder.field("declarator")
-        words = (
-            (part for part in declarator.walk() if part.kind == "identifier") if declarator else ()
-        )
-        for variable in filter(None, map(variable_at, list(words)[:1])):
+        if not is_type:
+            found.add(loc)
+        if holder.kind == "binary_expression":
+            pending.append(holder)
+        elif variable := declared_by(holder):
             pending += (use.loc for use in variable.uses)
     return found
 
 
-def _targets(code: WindowsCode, value: Location) -> list[Type | None]:
+def _makers(code: WindowsCode) -> Iterator[Location]:
+    for _, start, end in code.find((*PATH_FUNCTIONS, *PATH_METHODS)):
+        is_likely = code.text.endswith(b"::", 0, start) or code.text.startswith(b"(", end)
+        if name := code.location(start) if is_likely else None:
+            yield name.call or name.qualified
+
+
+def _targets(code: WindowsCode, value: Location) -> Sequence[Type | None]:
     """Return the type that a value is converted to. For an argument, each overload has one."""
     value = ungrouped(value)
     holder, function = value.parent, value.function
@@ -74,7 +77,7 @@ def _targets(code: WindowsCode, value: Location) -> list[Type | None]:
     if callee_name(holder.parent) in ("push_back", "emplace_back"):
         owner = code.types.receiver(callee) if callee.kind == "field_expression" else None
         return [*owner.arguments[:1]] if owner and owner.name == "std::vector" else []
-    return [*code.parameters(value)]
+    return code.parameters(value)
 
 
 _BEFORE = """\

@@ -5,12 +5,7 @@ from functools import partial
 
 from cudnncompat.checks.rule import Example, File, Problem, Rule
 from cudnncompat.checks.windows._code import WindowsCode
-from cudnncompat.cpp.source_text import (
-    is_declared_at,
-    is_member,
-    next_byte,
-    spelling_of,
-)
+from cudnncompat.cpp.source_text import is_declared_at, is_member, next_byte, spelling_of
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.compiled import Compiled

@@ -80,7 +80,9 @@ def _is_for_windows(code: WindowsCode, offset: int) -> bool:
     arm, analysis = code.file.tree.arm_at(offset), code.analysis
     tested = {name for outer in (arm.outwards() if arm else ()) for name in outer.directive.names}
     builds = analysis.index.branches.of(code.file.path, code.file.tree, arm).builds
-    return not builds & analysis.compilers.linux or bool(tested & {"_WIN32", "WIN32", "_MSC_VER"})
+    pattern = table("kinds")["macro-names"]["windows"]
+    is_named = any(name == "_MSC_VER" or re.search(pattern, name) for name in tested)
+    return is_named or not builds & analysis.compilers.linux
 
 
 @memoized
