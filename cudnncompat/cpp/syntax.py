@@ -43,8 +43,8 @@ _ATTRIBUTES = (
     "__launch_bounds__",
     "__align__",
 )
-# Some headers define one of these as nothing for a few lines.
-_STATEMENTS = ("return", "if", "else", "goto", "break", "continue", "throw", "try")
+# Some headers define one of these as nothing, for a few lines or for an old compiler.
+_KEYWORDS = ("return", "if", "else", "goto", "break", "continue", "throw", "try", "constexpr")
 _STARTS_DECLARATION = (
     rb"static|inline|constexpr|explicit|virtual|void|bool|int|float|double|auto|unsigned|typename"
     rb"|__device__|__global__|__host__"
@@ -236,7 +236,7 @@ def _without_macros(code: bytes, macros: MacroIndex) -> bytes:
 def _is_attribute(name: str, macros: MacroIndex, within: tuple[str, ...]) -> bool:
     """Whether every definition of a macro holds only specifiers and attributes."""
     definitions = [site.definition for site in macros.sites(name) if site.definition]
-    if name in (*within, *_STATEMENTS) or len(within) > 8 or not definitions:
+    if name in (*within, *_KEYWORDS) or len(within) > 8 or not definitions:
         return False
     if all(definition.parameters is not None and not definition.body for definition in definitions):
         return False

@@ -42,6 +42,10 @@ def _search(analysis: Analysis, path: str) -> Iterator[Problem]:
         for mention in mentions(layout, name, qualified=True, called=True) if layout else ():
             if not layout or not (exposed := sdk.exposed_to(path, _SWITCH)):
                 return
+            # Code under `#ifndef max` has taken care of the macro.
+            arm = layout.tree.arm_at(mention.start)
+            if arm and any(name in outer.chain.names for outer in arm.outwards()):
+                continue
             if (use := index.use(layout, name, mention)) and _error(use.locations[0]):
                 yield from first_problem(analysis, use, builds, exposed, _judge)
 
