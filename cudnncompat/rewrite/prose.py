@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from cudnncompat.preprocessor.tree import Arm, Chain, Tree
 
-# Licences, banners, and instructions to other tools.
+# Licences, and instructions to other tools.
 _NOT_PROSE = re.compile(
     rb"(?i)copyright|licen[sc]e|spdx|nolint|clang-|iwyu|cudnncompat|lcov|doxygen|[@\\](?:[{}]|"
-    rb"(?:end)?cond|\w*group|name|file)|([-=*#/~_+])\1{4}|\b(?:begin|end)\b"
+    rb"(?:end)?cond|\w*group|name|file)|\b(?:begin|end)\b"
 )
+_BANNER = re.compile(rb"([-=*#/~_+])\1{4}")
 _ABOUT_VERSIONS = re.compile(
     rb"(?i)\b(?:old|older|legacy|earlier|prior|pre-|work-?around|fall-?back|back-?port|emulat|"
     rb"polyfill|shim)|[a-z][ _]?(?:[<>]=? ?)?v?\d+\.\d"
@@ -65,7 +66,7 @@ def start_of_opener(tree: Tree, chain: Chain, kept: Arm) -> int:
 def end_of_branch(tree: Tree, arm: Arm) -> int:
     """Where a branch ends, less a comment that introduces the `#elif` or `#else` after it."""
     data, end = tree.data, arm.closer.start
-    start = _comment_above(tree, end) if arm.closer.name != "endif" else end
+    start = _comment_above(tree, end, True) if arm.closer.name != "endif" else end
     lines, comment = data[arm.directive.end : start].splitlines(), data[start:end]
     if not comment or not any(line.strip() for line in lines):
         return end
@@ -91,13 +92,13 @@ def _indent(line: bytes) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _comment_above(tree: Tree, at: int) -> int:
+def _comment_above(tree: Tree, at: int, banners: bool = False) -> int:
     """Where the prose starts that stands directly above a line, on lines of its own."""
     start = _first_line_above(tree, at)
     # The first comment of a file is about the file, and one after a backslash ends a macro.
     above = tree.data[max(start - 200, 0) : start].rstrip()
     is_prose = above and not above.endswith(b"\\") and not _NOT_PROSE.search(tree.data, start, at)
-    return start if is_prose else at
+    return start if is_prose and (banners or not _BANNER.search(tree.data, start, at)) else at
 
 
 def _first_line_above(tree: Tree, at: int) -> int:

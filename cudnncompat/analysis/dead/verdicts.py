@@ -191,6 +191,8 @@ class Decider:
             if headers and self._is_malformed(truth, builds):
                 raise SourceError(truth.cause)
             return None
+        if self._is_in_fallback(arm, builds):
+            return None
         verdict = self._decide(arm, builds, facts)
         is_context = arm.chains or arm.closer.name.startswith("elif")
         mistake = self._mistake(arm) if headers and (verdict or is_context) else None
@@ -213,6 +215,18 @@ class Decider:
                 if not self._may_gain(arm, builds, verdict):
                     break
         return verdict
+
+    def _is_in_fallback(self, arm: Arm, builds: Builds) -> bool:
+        """Whether a test stands in a branch that, but for builds without the library, is dead.
+
+        Such builds take the version for 0, so a fix would keep only the very oldest code. The
+        branch is reported, and goes whole once the library is known to be there.
+        """
+        if not arm.parent or not builds.supported:
+            return False
+        space, inside = self.space, self.file_model.reach(arm.parent)
+        real = space.all((inside, builds.present, self.exists))
+        return bool(real) and not space.and_(real, self.supported)
 
     def _is_malformed(self, truth: Truth, builds: Builds) -> bool:
         """A syntax error under one odd definition of a macro is only a reason to do nothing."""

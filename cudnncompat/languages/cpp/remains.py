@@ -17,8 +17,10 @@ from cudnncompat.cpp.statements import (
     directives_in,
     has_error,
     is_bare,
+    is_jump,
     previous,
     spelling,
+    unreached,
 )
 from cudnncompat.cpp.variables import variable_at
 from cudnncompat.edit import Splice
@@ -26,8 +28,9 @@ from cudnncompat.languages.cpp.candidates import Candidate
 from cudnncompat.languages.cpp.comparisons import Comparisons
 from cudnncompat.languages.cpp.conditions import outcomes
 from cudnncompat.languages.cpp.leftovers import Leftovers
+from cudnncompat.languages.cpp.lifting import remove_all
 from cudnncompat.languages.cpp.lowering import Lowering, connective
-from cudnncompat.languages.cpp.statements import take_branch, without_else
+from cudnncompat.languages.cpp.statements import can_go, take_branch, without_else
 from cudnncompat.preprocessor.tokens import texts
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.rewrite.layout import SIMPLIFY, Span, Text
@@ -36,7 +39,7 @@ from cudnncompat.text import is_in_word, words_in
 
 _EMPTY = "this branch is now empty"
 _NEGATED = "only one comparison is left under this negation"
-_TAKES_A_TEST = ("condition_clause", "return_statement", "init_declarator")
+_TAKES_A_TEST = ("condition_clause", "return_statement", "init_declarator", "assignment_expression")
 _SAME = "this branch is now the same as the one before it"
 
 
@@ -71,9 +74,12 @@ def remnants(comparisons: Comparisons, text: Text, before: CppFile) -> Iterator[
             if loc.kind == "if_statement" and data[loc.start : loc.end] not in old:
                 yield from _of_statement(comparisons, text, loc)
             elif loc.kind == "compound_statement":
+                yield from _blank_end(text, loc, old)
                 for first, second in pairwise(loc.children):
                     if first.kind == "declaration" and _is_new(squeezed, data, first, second):
                         yield from _of_default(comparisons, first, second)
+                    elif is_jump(first) and _is_new(squeezed, data, first, second):
+                        yield from _of_jump(comparisons, text, first)
             elif connective(loc) and _is_new(squeezed, data, loc, loc):
                 yield from _of_negation(comparisons, loc)
                 if _has_opposites(comparisons, loc):
@@ -112,6 +118,30 @@ def _too_far_in(tree: Tree, text: Text, old: Tree) -> Iterator[Remnant]:
 def _is_new(squeezed: bytes, data: bytes, first: Location, last: Location) -> bool:
     """Whether a stretch of code is missing from the earlier text, which is without white space."""
     return b"".join(data[first.start : last.end].split()) not in squeezed
+
+
+def _of_jump(comparisons: Comparisons, text: Text, jump: Location) -> Iterator[Remnant]:
+    """Remove what follows a `return` that an `#if` used to hold."""
+    tree, tail = jump.layout.tree, unreached(jump, jump)
+    gone = [(jump.end, tail[-1].end)]
+    is_free = tree.code[previous(tree.code, jump.start)] in b";{}" and can_go(tail, jump.end)
+    if is_free and not Leftovers(comparisons, gone).obstacle(gone):
+        splices = remove_all(text, [(each.start, each.end) for each in tail])
+        span = tail[0].start, tail[-1].end
+        yield Remnant(span, "this code is now never reached", splices, "remove it")
+
+
+def _blank_end(text: Text, block: Location, old: bytes) -> Iterator[Remnant]:
+    """Remove the blank lines that stood between a block's code and its last directive."""
+    data, brace = text.data, block.end - 1
+    last = len(data[:brace].rstrip())
+    start, end = text.line_end(last), text.line_start(brace)
+    is_blank = start < end and text.starts_line(brace) and data[last - 1] in b";}"
+    # The lines on either side tell this block from others, though a fix may have changed one.
+    around = data[text.line_start(last) : block.end], data[last : block.end + 40]
+    if is_blank and not any(piece in old for piece in around):
+        message = "this block now ends in a blank line"
+        yield Remnant((brace, block.end), message, (Splice(start, end),), "remove the line")
 
 
 def _of_default(comparisons: Comparisons, first: Location, second: Location) -> Iterator[Remnant]:

@@ -37,6 +37,7 @@ from cudnncompat.text import find_word, words_in
 IN_DOUBT = "the code around it could not be parsed with certainty"
 DIRECTIVE = "a preprocessor directive cuts across it"
 _STANDARD = ("printf", "fprintf", "snprintf", "puts", "memcpy", "memset", "free")
+_KEEP = "keep only the branch that is always taken"
 _REMOVE = "remove the statement"
 
 
@@ -69,12 +70,19 @@ def take_branch(
         if first > last:
             return Outcome(decided, _REMOVE, (remove(text, start, end),), gone)
     tail = unreached(loc, kept) if in_block else []
-    if tail and always_jumps(loc, kept) and _can_go(tail, end):
+    if tail and always_jumps(loc, kept) and can_go(tail, end):
         gone.append((end, end := tail[-1].end))
     elif value and other and (remark := _remark(text, last, other.start)):
         last = remark
+    is_else = loc.parent and loc.parent.kind == "else_clause" and not comments
+    if is_else and kept.kind == "compound_statement" and text.starts_line(first):
+        # The brace keeps its own line, below the `else`.
+        after_else = previous(loc.layout.tree.code, start) + 1
+        if not text.data[after_else:start].strip():
+            splices = Splice(after_else, text.line_start(first), text.newline), Splice(last, end)
+            return Outcome(decided, _KEEP, splices[: 1 + (last < end)], gone)
     splice = lift(loc.layout.tree, text, (start, end), (first, last), comments)
-    return Outcome(decided, "keep only the branch that is always taken", (splice,), gone)
+    return Outcome(decided, _KEEP, (splice,), gone)
 
 
 def without_else(text: Text, loc: Location) -> tuple[Splice, ...]:
@@ -157,7 +165,7 @@ def _obstacle(loc: Location, kept: Location | None, dropped: Location | None) ->
     return DIRECTIVE if is_cut_by_directive(loc, kept, dropped) else ""
 
 
-def _can_go(tail: list[Location], start: int) -> bool:
+def can_go(tail: list[Location], start: int) -> bool:
     """Whether the statements that follow a jump can simply be removed."""
     layout, end = tail[0].layout, tail[-1].end
     if any(has_error(statement) or has_label(statement) for statement in tail):
