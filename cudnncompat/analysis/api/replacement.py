@@ -15,6 +15,7 @@ from cudnncompat.cpp.scopes import Location
 from cudnncompat.packs.api.fixes import Rewrite
 from cudnncompat.packs.version_set import FIRST
 from cudnncompat.solver.space import FALSE
+from cudnncompat.text import find_word
 
 _BY_VERSION = (Cause.REMOVED, Cause.CHANGED)
 
@@ -54,9 +55,15 @@ def source_of(loc: Location) -> bytes:
 def suited(api: Availability, mention: Mention) -> Replacement | None:
     """Return the row that matches how a name is used. Its conditions are not yet checked.
 
-    That is the first one whose types fit and that every supported version compiles, if any.
+    That is the first one whose types fit and that every supported version compiles, if any. A row
+    with a helper gives way to the others, unless the file has several uses below an include.
     """
     found, floor = list(_matching(api, mention)), api.target.support.versions.floor
+    if (plain := [one for one in found if not one.rewrite.helper]) and plain != found:
+        tree = mention.loc.layout.tree
+        uses = list(find_word(tree.code, mention.loc.text))
+        has_place = uses[1:] and any(include.start < uses[0] for include in tree.includes)
+        found = found if has_place else plain
     fitting = (one for one in found if one.rewrite.since <= floor and not misfit(api, one))
     return next(fitting, found[0]) if found[1:] else next(iter(found), None)
 
