@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 
 from cudnncompat.checks._policy import policy_model
@@ -14,6 +15,8 @@ from cudnncompat.project.discovery import Listing
 from cudnncompat.project.project import Project
 
 _PACK = "cuda"
+# The rules that ask whether they are on, since they share a patch.
+_ON = ("dead-branch", "dead-operand")
 # One pattern for them all would be far slower to search for.
 _STRING_OPENINGS = (rb'R"\w*\(', rb'" *#', rb"' *#", rb'"""', rb"'''")
 
@@ -32,31 +35,34 @@ def problems(file: File, rules: Sequence[Rule]) -> Iterator[Problem]:
 
     There is no fix, since the program may do anything with the string.
     """
+    for kernel in file.shared(_kernels):
+        # A template's placeholders, or half of a conditional, are no fault.
+        with suppress(SourceError):
+            found = [problem for rule in rules for problem in rule.run(kernel)]
+            yield from (problem._replace(patch=None, related=()) for problem in found)
+
+
+def _kernels(file: File) -> list[File]:
     data, context = file.source.data, file.context
     if not may_hold_a_test(context.project, file.path):
-        return
+        return []
     from cudnncompat.languages import strings
 
     families = context.settings.packs.get(_PACK).families
     implicit = [m.name.encode() for family in families if family.implicit_in for m in family.macros]
-    is_cpp = language_of(file.path) is CPP
-    for kernel in strings.kernels(
-        data, file.tree.literals if is_cpp else strings.python_literals(data)
-    ):
+    literals = (
+        file.tree.literals if language_of(file.path) is CPP else strings.python_literals(data)
+    )
+    root, found = context.project.root, []
+    for kernel in strings.kernels(data, literals):
         # nvcc gives a .cu file the runtime's header, but NVRTC does not.
         path = file.path + (".cuh" if any(name in kernel for name in implicit) else ".cu")
-        root = context.project.root
         project = Project(
             root, Listing([path], [], [], {}), overlay={path: kernel}, readable=[root]
         )
-        try:
-            names = [rule.name for rule in rules]
-            inner = File(Context(project, context.shared(_settings), names), path)
-            found = [problem for rule in rules for problem in rule.run(inner)]
-        except SourceError:
-            # A template's placeholders, or half of a conditional.
-            continue
-        yield from (problem._replace(patch=None, related=()) for problem in found)
+        with suppress(SourceError):
+            found.append(File(Context(project, context.shared(_settings), _ON), path))
+    return found
 
 
 def _settings(context: Context) -> Settings:

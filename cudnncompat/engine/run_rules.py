@@ -53,12 +53,14 @@ class FileResult(NamedTuple):
         if self.digest != other.digest:
             # The file was saved in between, and the patches of one reading do not fit the other.
             self = self._replace(digest=-1)
+        said = set(self.left_alone)
         return self._replace(
             found=sorted((*self.found, *other.found), key=_in_order),
             silenced=self.silenced + other.silenced,
             assumptions=sorted({*self.assumptions, *other.assumptions}),
             notes=[*dict.fromkeys((*self.notes, *other.notes))],
-            left_alone=[*self.left_alone, *other.left_alone],
+            # Rules that share an analysis each repeat its remarks.
+            left_alone=[*self.left_alone, *(text for text in other.left_alone if text not in said)],
             held_back=[*self.held_back, *other.held_back],
             doubtful=self.doubtful + other.doubtful,
             not_followed=[*self.not_followed, *other.not_followed],

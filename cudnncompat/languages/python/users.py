@@ -4,6 +4,7 @@ import ast
 
 from cudnncompat.languages.python import modules
 from cudnncompat.languages.python.names import Names, last_name
+from cudnncompat.memo import memoized
 from cudnncompat.project import mentions
 from cudnncompat.project.project import Project
 
@@ -30,13 +31,20 @@ def may_be_used(project: Project, names: Names, name: str, is_import: bool) -> b
         if b"*" in data and path != names.path and _takes_import(project, path, stem, "*"):
             return True
     words = [word.encode() for word in (stem, *name.split("_")) if len(word) > 2 or word == stem]
-    for path, data in modules.texts(project).items():
-        is_near = path == names.path or any(word in data for word in words)
-        if is_near and any(word.encode() in data for word in _BY_NAME | _REFLECTIVE):
+    for path, data in _reflective(project).items():
+        if path == names.path or any(word in data for word in words):
             other = modules.kept(project, path)
             if _may_look_up(other, stem, name, path == names.path) if other else words[0] in data:
                 return True
     return False
+
+
+@memoized
+def _reflective(project: Project) -> dict[str, bytes]:
+    """The texts that may look something up by its name."""
+    words = [word.encode() for word in _BY_NAME | _REFLECTIVE]
+    texts = modules.texts(project).items()
+    return {path: data for path, data in texts if any(word in data for word in words)}
 
 
 def _takes_import(project: Project, path: str, stem: str, name: str) -> bool:
