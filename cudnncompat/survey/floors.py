@@ -77,16 +77,15 @@ def _source_floors(survey: Tree) -> Iterator[Floor]:
     versioned = survey.model.versioned
     wrappers = _wrappers(survey)
     callers = [name.encode() for name in (*_ASSERTS, *wrappers)]
+    names = {*wrappers, *survey.model.header_of}
     testing = set(survey.project.testing(versioned, survey.files))
     for path in survey.files:
-        data = survey.project.data(path)
-        asserts = any(name in data for name in callers) and (
-            path in testing
-            or not survey.project.words(path).isdisjoint((*wrappers, *survey.model.header_of))
-        )
-        if (asserts or (path in testing and b"error" in data)) and (
-            file_model := survey.file_model(path)
-        ):
+        if path in testing:
+            marks = [b"error", *callers]
+        else:
+            marks = [] if survey.project.words(path).isdisjoint(names) else callers
+        is_candidate = any(mark in survey.project.data(path) for mark in marks)
+        if is_candidate and (file_model := survey.file_model(path)):
             for stop in build_stops(file_model.tree, versioned, wrappers):
                 with suppress(SourceError):
                     yield from _floors(survey, file_model, stop)

@@ -71,7 +71,7 @@ def guard_arms(file_model: FileModel, is_spare: IsSpare | None) -> set[Arm]:
     that may be only a feature's fallback counts unless it `is_spare`.
     """
     tree, versioned = file_model.tree, file_model.model.versioned
-    found = [stop.arm for stop in build_stops(tree, versioned)]
+    found = list(_stopping_arms(tree, versioned))
     guards: set[Arm] = set()
     for arm in _version_arms(tree, versioned):
         # A stop beside other code may be only one feature's fallback.
@@ -88,6 +88,11 @@ def guard_arms(file_model: FileModel, is_spare: IsSpare | None) -> set[Arm]:
             passes_up = outer.parent and (about_versions or _is_bare(tree, outer.parent))
             outer = outer.parent if passes_up else None
     return guards | passed
+
+
+@memoized
+def _stopping_arms(tree: Tree, versioned: frozenset[str]) -> list[Arm | None]:
+    return [stop.arm for stop in build_stops(tree, versioned)]
 
 
 def _version_arms(tree: Tree, versioned: frozenset[str]) -> Iterator[Arm]:

@@ -8,6 +8,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cudnncompat.languages.python import modules
@@ -169,12 +170,20 @@ def _callers(project: Project, path: str) -> dict[_Entry, set[_Entry | None]]:
     """For each name that a file uses, the entries of the code that does; None if it catches."""
     found: dict[_Entry, set[_Entry | None]] = defaultdict(set)
     names = modules.consult(project, path)
-    for node in names.module.nodes if names else ():
-        assert names
-        module = names.module
+    if not names:
+        return found
+    module = names.module
+
+    @cache
+    def callers(node: ast.AST) -> list[_Entry | None]:
+        """All the names of a statement have the same."""
+        if not isinstance(node, ast.stmt):
+            return callers(module.parent[node])
+        return [None] if is_tried(module, node) else [*_entries(names, node)]
+
+    for node in module.nodes:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-            callers = [None] if is_tried(module, node) else _entries(names, node)
-            found[_Entry(last_name(node))].update(callers)
+            found[_Entry(last_name(node))].update(callers(node))
         elif isinstance(node, ast.alias):
             found[_Entry(node.name)].add(_Entry(node.asname or node.name, home=path))
             is_probe = is_tried(module, node, _NEVER_FROM_A_GETTER | _NOT_FOUND)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cudnncompat.build.signs import build_scripts, port_sign
 from cudnncompat.languages.python import modules, values
 from cudnncompat.languages.python.names import FUNCTIONS, NameBinding, Names, is_none, last_name
+from cudnncompat.memo import memoized
 from cudnncompat.packs.getters import getters
 from cudnncompat.packs.policy import Support
 from cudnncompat.packs.version_set import END
@@ -174,11 +175,14 @@ class Tracer:
             return [step for step in stored if ast.unparse(step[1]) not in refused]
         return found
 
-    def _definitions(self, name: str) -> Iterator[tuple[Names, ast.FunctionDef]]:
-        for names in self.reading(name, f" {name}("):
-            for node in names.module.nodes:
-                if isinstance(node, ast.FunctionDef) and node.name == name:
-                    yield names, node
+    @memoized
+    def _definitions(self, name: str) -> list[tuple[Names, ast.FunctionDef]]:
+        return [
+            (names, node)
+            for names in self.reading(name, f" {name}(")
+            for node in names.module.nodes
+            if isinstance(node, ast.FunctionDef) and node.name == name
+        ]
 
     def _passed(self, names: Names, parameter: ast.arg) -> list[Step]:
         """A parameter's default, and its argument in each call. Any other use loses the trace."""
