@@ -33,8 +33,7 @@ Reader = Callable[[bytes], str]
 
 # On Linux, to read a file again costs less than the fresh memory to keep it in.
 _RECENT_BYTES = (1 if sys.platform == "linux" else 32) * 2**20
-# How many files' words are kept: for one pass over a project, and for several.
-_RECENT_WORDS, _REUSED_WORDS = 256, 2048
+_RECENT_WORDS, _REREAD_WORDS = 256, 2048
 _OPENING_COMMENT = re.compile(rb"\s*/\*[^*]*+(?:\*++[^*/][^*]*+)*+\*++/")
 
 
@@ -69,11 +68,12 @@ class Project:
         self.readable = tuple(map(inside, readable))
         # The project before this run's fixes.
         self.original = self
+        # Whether the files will be checked several times, so that more is worth keeping.
+        self.is_reread = False
         self.unreadable: dict[str, SourceError] = {}
         self._recent: OrderedDict[str, bytes] = OrderedDict()
         self._room = _RECENT_BYTES
         self._words: dict[str, set[str]] = {}
-        self._most_words = _RECENT_WORDS
         self._results: dict[Reader, dict[str, str]] = {}
         self._naming: dict[str, frozenset[str]] = {}
         self._tested: dict[str, list[str]] = {}
@@ -102,7 +102,7 @@ class Project:
             readable=self.readable,
         )
         other.original = self.original
-        self.original._most_words = _REUSED_WORDS
+        other.is_reread = self.original.is_reread = True
         other._results = {reader: unchanged(known) for reader, known in self._results.items()}
         other._sources, other._trees = unchanged(self._sources), unchanged(self._trees)
         other._tested = unchanged(self._tested)
@@ -154,7 +154,7 @@ class Project:
         holder = self._holder(path)
         # An empty set is not trusted, so that each version notes that a file is unreadable.
         if not (words := holder._words.get(path)):
-            if len(holder._words) >= holder._most_words:
+            if len(holder._words) >= (_REREAD_WORDS if self.is_reread else _RECENT_WORDS):
                 holder._words = {}
             data = self.data(path)
             opening = _OPENING_COMMENT.match(data)

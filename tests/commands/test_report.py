@@ -73,6 +73,24 @@ def test_a_library_is_counted_alone_and_the_stated_floors_together(project):
     assert project.read("conv.h") == CONV
 
 
+def test_a_floor_counts_no_edit_that_a_plain_fix_leaves(project):
+    kernel = "__global__ void Run() {\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700\n"
+    project.write({"run.cu": kernel + "  Fast();\n#endif\n}\n"})
+    assert not project.run("fix", "--diff", "--sm", "70").stdout
+    assert project.run("fix", "--diff", "--unsafe", "--sm", "70").stdout
+    assert not report(project, "--sm", "70")["stated"]["files"]
+
+
+@pytest.mark.parametrize("method", ["", "spawn"])
+def test_workers_give_the_same_report(project, monkeypatch, method):
+    project.write(FILES)
+    alone = report(project, "--cudnn", "7", "--jobs", "1")
+    monkeypatch.setenv("CUDNNCOMPAT_START_METHOD", method)
+    monkeypatch.setattr("cudnncompat.commands.report.trials.WORTH_WORKERS", 0)
+    assert report(project, "--cudnn", "7", "--jobs", "2") == alone
+    assert alone["libraries"][0]["floors"]
+
+
 def test_the_api_that_blocks_each_newer_major(project):
     blockers = report(project.write(FILES), "--cudnn", "7")["libraries"][0]["blockers"]
     assert [(each["major"], each["name"], each["uses"][0]["line"]) for each in blockers] == [

@@ -2,9 +2,13 @@
 
 import pytest
 
+import cudnncompat
+from cudnncompat.engine import fix
 from cudnncompat.engine.affected import unaffected
 from cudnncompat.project.discovery import list_project
 from cudnncompat.project.project import Project
+from tests.support.generator import command_judge
+from tests.support.generator.trial import generate
 
 FILES = {
     "a.h": "#pragma once\n",
@@ -50,3 +54,23 @@ def test_an_edited_project_keeps_only_the_indexes_that_still_hold(project):
     assert (same.graph, same.macros, renamed.graph) == (before.graph, before.macros, before.graph)
     assert list(renamed.macros.names()) == ["MOST"]
     assert included.graph.includes[f"{root}/limit.h"] == [f"{root}/a.h"]
+
+
+@pytest.mark.parametrize("kind", ["code", "includers", "published", "mishaps"])
+def test_fixes_are_the_same_with_and_without_reuse(tmp_path, monkeypatch, kind):
+    options = cudnncompat.Options(select=["dead", "version", "version-floor-stale", "api"], jobs=1)
+    folders = [tmp_path / str(seed) for seed in range(6)]
+    for seed, folder in enumerate(folders):
+        command_judge.write(folder, generate(seed, kind).files)
+
+    def outcomes():
+        results = (cudnncompat.fix(folder, options, unsafe=True, diff=True) for folder in folders)
+        return [(result.diff, result.findings, result.errors) for result in results]
+
+    reused = outcomes()
+    # Every rule runs from the start, on every file, and each version of a project reads its own.
+    monkeypatch.setattr(fix.Stage, "of", lambda rule, unsafe: fix.Stage.SAFE)
+    monkeypatch.setattr(fix, "unaffected", lambda *arguments: set())
+    monkeypatch.setattr(Project, "_holder", lambda self, path: self)
+    assert outcomes() == reused
+    assert any(diff for diff, _, _ in reused)

@@ -33,6 +33,7 @@ def draft(targets: Targets) -> list[Entry]:
     project = Project(cwd, listing_of([], [], {}))
     if targets.batches:
         project = max(targets.batches, key=lambda batch: len(batch.files)).context.project
+    project.is_reread = True
     others = vendored(project, cwd)
     own = [path for path in paths if not others.has(path)]
     tree = Tree(project, settings, sorted(set(own).intersection(project.files)), cwd)

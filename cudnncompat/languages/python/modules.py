@@ -24,8 +24,8 @@ def load(project: Project, path: str) -> Names:
     source, own = project.source(path), dotted_name(project, path)
     parses = _parses(source, own)
     names = (parses[-1] if parses else None) or Names(Module(source, is_cython(path)), path, own)
-    # A syntax tree is large, so it is kept only if it is wanted again, or `fix` is under way.
-    parses[:] = [names if parses or project.overlay else None]
+    # A syntax tree is large, so it is kept only if it is wanted again, or is likely to be.
+    parses[:] = [names if parses or project.is_reread else None]
     return names
 
 
