@@ -12,7 +12,7 @@ from cudnncompat.edit import Patch
 from cudnncompat.errors import SourceError
 from cudnncompat.packs.getters import Getter, Needles, getters, needles
 from cudnncompat.packs.version_set import Version
-from cudnncompat.project.paths import file_name, is_cython, is_python
+from cudnncompat.project.paths import display, file_name, is_cython, is_python
 from cudnncompat.project.project import Project
 from cudnncompat.reach.project_model import ProjectModel
 
@@ -89,10 +89,29 @@ def _model(context: Context) -> ProjectModel:
     return ProjectModel(context.project, context.settings, ())
 
 
-def _lowering(context: Context, names: "Names") -> "Lowering":
+def _lowering(file: File, names: "Names") -> "Lowering":
     from cudnncompat.languages.python.lowering import Lowering
 
-    return Lowering(context.shared(_model), names, context.shared(_getters))
+    return Lowering(file.context.shared(_model), names, file.shared(_real_getters))
+
+
+def _real_getters(file: File) -> list[Getter]:
+    """Return the getters, less those of the file that the project's tests replace."""
+    from cudnncompat.languages.python.mocks import mocked_in
+
+    project, real = file.context.project.original, []
+    for getter in file.context.shared(_getters):
+        at = file.source.data.find(b".".join(getter.words[-2:]))
+        if all(word in file.source.data for word in getter.words) and (
+            mock := mocked_in(project, getter)
+        ):
+            why = f"{display(mock, project.root)} replaces {'.'.join(getter.path)}"
+            file.left_alone.append(
+                Place(file.path, max(at, 0), f"{why}, so it may give any version")
+            )
+        else:
+            real.append(getter)
+    return real
 
 
 def editor(file: File, rule: str) -> "Editor | None":
@@ -101,7 +120,7 @@ def editor(file: File, rule: str) -> "Editor | None":
 
     if not (parsed := file.shared(names)):
         return None
-    return Editor(_lowering(file.context, parsed), lambda *span: file.reports(rule, *span))
+    return Editor(_lowering(file, parsed), lambda *span: file.reports(rule, *span))
 
 
 def outcomes(file: File) -> list["Outcome"]:
@@ -120,7 +139,7 @@ def leftovers(file: File, before: Project) -> Iterator[Problem]:
     old = modules.consult(before, file.path) if is_python(file.path) else None
     if not old or not (new := file.shared(names)):
         return
-    now = _lowering(file.context, new)
+    now = _lowering(file, new)
     unused = list(leftovers.unused_names(old, now))
     doomed = [name for name in unused if file.reports("dead-helper", *now.module.span(name.node))]
     edits = leftovers.edits(now, doomed)

@@ -11,7 +11,7 @@ from cudnncompat.build.cmake.expansion import expand
 from cudnncompat.build.cmake.expression import parse_condition
 from cudnncompat.build.cmake.files import CMakeFiles
 from cudnncompat.build.cmake.invocation import Invocation, give_away
-from cudnncompat.build.cmake.routines import Routines, may_set, name_of, parameters
+from cudnncompat.build.cmake.routines import Routines, may_set, name_of, named_in, parameters
 from cudnncompat.build.cmake.syntax import (
     Block,
     Branch,
@@ -338,9 +338,10 @@ class Interpreter:
                 self._costs[command.name] += self._steps - self._steps_in_folders - before
                 return exits
             self._give_up(command, f"{command.name}() is called too often to follow")
-            self._callers.setdefault(command.name, {})[self.directory.folder] = None
-            for _, routine in self._routines[command.name]:
-                self._blur(routine.body, outside=routine.head.name == "function")
+            self._skip_call(command.name)
+        elif command.name in ("cmake_language", "variable_watch"):
+            for name in named_in(self._routines, values):
+                self._skip_call(name)
         perform(self._invocation(command, values), self.project)
         if command.name not in ("set", "list", "string") and self.variables.is_set("CMAKE_MATCH_0"):
             # A macro or module that is out of sight may use a regular expression too.
@@ -348,6 +349,12 @@ class Interpreter:
         if values and command.name in ("add_subdirectory", "find_package", "include"):
             self._follow(command, values[0])
         return {}
+
+    def _skip_call(self, name: str) -> None:
+        """Allow for a call of a function or macro that is not followed."""
+        self._callers.setdefault(name, {})[self.directory.folder] = None
+        for _, routine in self._routines[name]:
+            self._blur(routine.body, outside=routine.head.name == "function")
 
     def _follow(self, command: Command, named: Value) -> None:
         folder = self.directory.folder

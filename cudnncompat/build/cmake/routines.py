@@ -1,5 +1,7 @@
 """The functions and macros that a project defines."""
 
+from fnmatch import fnmatchcase
+
 from cudnncompat.build.cmake.syntax import (
     Branch,
     Command,
@@ -8,6 +10,7 @@ from cudnncompat.build.cmake.syntax import (
 )
 from cudnncompat.build.conditions import (
     ALWAYS,
+    SYMBOL,
     is_known,
 )
 from cudnncompat.build.values import (
@@ -42,6 +45,13 @@ def parameters(names: list[str], command: Command, values: list[Value]) -> dict[
     bound["ARGV"] = listed(item for value in given for item in value.items)
     bound["ARGN"] = listed(item for value in given[len(names) :] for item in value.items)
     return bound
+
+
+def named_in(routines: Routines, values: list[Value]) -> list[str]:
+    """Return those that some arguments may name, as in `cmake_language(CALL add_${kind})`."""
+    texts = (SYMBOL.sub("*", item.text).lower() for value in values for item in value.items)
+    words = {word for text in texts for word in text.replace("(", " ").split()}
+    return [name for name in routines if any(fnmatchcase(name, word) for word in words)]
 
 
 def may_set(routines: Routines, body: list[Statement], outside: bool, seen: set[str]) -> set[str]:
