@@ -138,9 +138,10 @@ def private(cpp: CppFile, name: str) -> Private | None:
 
 
 def _private_class(cpp: CppFile, declaration: Declaration) -> Private | None:
-    """Return a class that a source file defines, if only code that names it can tell it is there.
+    """Return a source file's class template, which does nothing until some code names it.
 
-    A base class, a static member, a friend or a macro could do something by itself.
+    Any other class is compiled at once, and may instantiate a template with an effect. A base, a
+    static member, a friend or a macro is also a reason to doubt.
     """
     name, layout = declaration.loc, declaration.loc.layout
     statement, tree = layout.statement_at(name.start), layout.tree
@@ -152,7 +153,7 @@ def _private_class(cpp: CppFile, declaration: Declaration) -> Private | None:
     is_plain = (
         not tree.code[name.end : body.start].strip()
         and tree.code[body.end : statement.end].strip() == b";"
-        and tree.code[start : name.start].startswith((b"template", b"struct", b"class"))
+        and tree.code[start : name.start].startswith(b"template")
         and words.isdisjoint(("static", "friend"))
         and not any(word in layout.macros or looks_like_macro(word) for word in words)
         and not directives_in(tree, start, statement.end)

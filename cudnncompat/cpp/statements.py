@@ -216,8 +216,11 @@ def _may_declare(statement: Location, is_function: Callable[[Location], bool]) -
         starts = (site.definition.body[:1] if site.definition else () for site in sites)
         is_closed = all(start in (("do",), ("{",), ("(",)) for start in starts)
         return not is_closed or hides_statements(macros, name)
+    while top.kind in ("assignment_expression", "subscript_expression"):
+        # `T (*p)[2] = rows;` can pass for an assignment to what a call gives.
+        top = top.children[0]
     callee = top.field("function")
     if not callee or callee.kind == "field_expression":
-        return top.kind == "identifier"
+        return top == first and top.kind == "identifier"
     # `Guard(g);` declares `g`, and a library's `nvtx_range(k);` may be a macro that does too.
     return looks_like_macro(name) or not is_function(top)

@@ -56,13 +56,14 @@ def suited(api: Availability, mention: Mention) -> Replacement | None:
     """Return the row that matches how a name is used. Its conditions are not yet checked.
 
     That is the first one whose types fit and that every supported version compiles, if any. A row
-    with a helper gives way to the others, unless the file has several uses below an include.
+    with a helper needs an include to stand below, and gives way to one for a lone, special use.
     """
     found, floor = list(_matching(api, mention)), api.target.support.versions.floor
     if (plain := [one for one in found if not one.rewrite.helper]) and plain != found:
         tree = mention.loc.layout.tree
         uses = list(find_word(tree.code, mention.loc.text))
-        has_place = uses[1:] and any(include.start < uses[0] for include in tree.includes)
+        is_worth_it = uses[1:] or not plain[0].rewrite.when
+        has_place = is_worth_it and any(include.start < uses[0] for include in tree.includes)
         found = found if has_place else plain
     fitting = (one for one in found if one.rewrite.since <= floor and not misfit(api, one))
     return next(fitting, found[0]) if found[1:] else next(iter(found), None)

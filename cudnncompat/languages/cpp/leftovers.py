@@ -194,6 +194,9 @@ class Leftovers:
         own = words_in(b" ".join(code[slice(*span)] for span in found.spans))
         if any(name in model.versioned or self.comparisons.getters(name) for name in own):
             return False
+        # A macro in lower case that names it would compile on, with the outer one of that name.
+        if found.kind == "variable" and self.cpp.is_declared(found.name, body):
+            return True
         start, end = body.start, body.end
         if found.kind != "label" and not has_error(body) and (loc := self.cpp.at(found.at)):
             start, end = found.at, (loc.enclosing("compound_statement") or body).end

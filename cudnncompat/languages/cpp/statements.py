@@ -126,14 +126,16 @@ def _calls_a_function(comparisons: Comparisons, call: Location) -> bool:
     is_launch = b"<<<" in call.layout.tree.code[callee.end : call.end].partition(b"(")[0]
     if is_launch or any(fnmatchcase(callee.text, name) for name in (*_STANDARD, *everyday)):
         return True
-    names = [argument.text for argument in call.arguments if argument.kind == "identifier"]
-    # A name that is already there could be declared anew, but nobody writes that as a call.
-    is_alone = len(names) == len(call.arguments) == 1
-    is_new = is_alone and not any(find_word(call.layout.tree.data, names[0], 0, call.start))
-    if not is_new and not (callee.kind == "identifier" and _has_unknown_headers(comparisons)):
+    [first, *others] = [argument.text.lstrip("*& ") for argument in call.arguments] or [""]
+    may_declare = first.isidentifier() and not others
+    may_be_macro = callee.kind == "identifier" and _has_unknown_headers(comparisons)
+    if not may_declare and not may_be_macro:
         return True
-    found = comparisons.cpp.resolve(callee).declarations
-    return bool(found) and all(each.kind in ("function", "variable") for each in found)
+    if found := comparisons.cpp.resolve(callee).declarations:
+        return all(each.kind in ("function", "variable") for each in found)
+    # What is left is a known library's, whose types are in a namespace or take a new name.
+    is_there = any(find_word(call.layout.tree.data, first, 0, call.start)) if first else False
+    return not may_be_macro and callee.kind == "identifier" and is_there
 
 
 @memoized
