@@ -33,14 +33,16 @@ def run(file: File) -> Iterator[Problem]:
         joins = any(byte in b"-+*/%&|^<>=" for byte in beside)
         patch = code.patch(f"write {operator}", Splice(start, stop, operator.encode()))
         directive = directive_at(file.tree, start)
+        is_test = directive is not None and directive.name != "define"
+        effect = "warning C4067, and a wrong branch" if is_test else "error C2146"
         yield from code.report(
             start,
             end,
-            f"MSVC knows '{name}' only with /permissive- or C++20 (error C2146); write {operator}",
+            f"MSVC knows '{name}' only with /permissive- or C++20 ({effect}); write {operator}",
             None if joins and operator != "!" else patch,
             fails=partial(_fails, code.analysis, name),
             symbol=name,
-            at=directive.start - 1 if directive and directive.name != "define" else start,
+            at=directive.start - 1 if directive and is_test else start,
         )
 
 

@@ -11,6 +11,9 @@ from cudnncompat.cpp.statements import callee_name
 from cudnncompat.cpp.type import Type
 from cudnncompat.cpp.variables import declared_by
 from cudnncompat.edit import Splice
+from cudnncompat.windows.compilers import library
+
+_MAPS = ("std::map", "std::unordered_map")
 
 
 def run(file: File) -> Iterator[Problem]:
@@ -71,13 +74,17 @@ def _targets(code: WindowsCode, value: Location) -> Sequence[Type | None]:
         return [code.types.of(holder.field("left"))]
     if holder.kind == "return_statement" and function and function.name:
         return [code.types.declared(function.declaration)]
+    if holder.kind == "subscript_argument_list" and holder.parent:
+        owner = code.types.of(holder.parent.field("argument"))
+        return owner.arguments[:1] if owner and owner.name in _MAPS else []
     callee = holder.parent.field("function") if holder.parent else None
     if holder.kind != "argument_list" or not holder.parent or not callee:
         return []
     if callee_name(holder.parent) in ("push_back", "emplace_back"):
         owner = code.types.receiver(callee) if callee.kind == "field_expression" else None
-        return [*owner.arguments[:1]] if owner and owner.name == "std::vector" else []
-    return code.parameters(value)
+        return owner.arguments[:1] if owner and owner.name == "std::vector" else []
+    # The argument's own namespace may have a function of this name, which takes a path.
+    return [] if callee.text in library("filesystem") else code.parameters(value)
 
 
 _BEFORE = """\
@@ -90,8 +97,8 @@ RULE = Rule(
     summary="A `std::filesystem::path` used as a `std::string`",
     explanation="""\
 A path converts by itself to the string type that it holds. That is `std::string` on Linux, but
-`std::wstring` on Windows. The rule looks at initializers, assignments, returned values, and the
-arguments of your own functions.
+`std::wstring` on Windows. The rule looks at initializers, assignments, returned values, keys, and
+the arguments of your own functions.
 
 Fix: it calls `.string()`, which on Linux gives the same string.""",
     example=Example(

@@ -1,10 +1,13 @@
 """`windows-preprocessor`: headers that need MSVC's new preprocessor, in a build without it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudnncompat.build.defaults import is_like, is_script
-from cudnncompat.build.platform import Built
+from cudnncompat.build.model import build_of
+from cudnncompat.build.platform import Built, Platform
+from cudnncompat.build.signs import code_of
+from cudnncompat.build.system import BuildSystem
 from cudnncompat.build.vendored import has_own_copy, including
 from cudnncompat.build.windows_scripts import windows_settings
 from cudnncompat.checks._build_requests import build_files
@@ -80,7 +83,7 @@ def _first_gap(context: Context) -> _Gap | None:
                     f"gets {_FLAG}, and the build does not pass it"
                 )
                 units = compilations_of(analysis_of(context)).at(path, include.start)
-                unit = next((unit for unit in units if _lacks_flag(context, unit)), None)
+                unit = next((unit for unit in units if _lacking(context, unit)), None)
                 if unit and not is_dead(context, path, include.start):
                     return _Gap(path, Problem(*include.span, message, symbol=_FLAG), unit)
     return None
@@ -97,25 +100,41 @@ def _is_cured_out_of_sight(context: Context) -> bool:
     return not all(mentions.is_prose(project, path) for path in paths)
 
 
-def _lacks_flag(context: Context, unit: Compiled) -> bool:
+def _lacking(context: Context, unit: Compiled) -> list[BuildSystem]:
+    """Return the build systems that compile a unit without the flag."""
     analysis, policy = analysis_of(context), context.settings.policy
-    if not unit.is_certain or analysis.sources.stated(unit.root) is not Built.YES:
-        return False
+    command = analysis.flags.commands.get(unit.root)
+    if not unit.is_certain or (command and _has_flag(command.arguments)):
+        return []
     for name, versions in _ROW["passed-by"].items() if unit.is_cuda else ():
         if name in policy and policy[name].versions.floor >= _since(context, name, versions)[0]:
-            return False
-    given = (word for one in analysis.sources.platforms for word in one.flags(unit.root) or ())
-    return not (analysis.flags.has(_FLAG[1:], unit.root) or any(_FLAG[1:] in w for w in given))
+            return []
+    platforms = (one for one in analysis.sources.platforms if one.compiles(unit.root) is Built.YES)
+    return [one.system for one in platforms if not _may_pass(context, one, unit.root)]
+
+
+def _may_pass(context: Context, platform: Platform, unit: str) -> bool:
+    """Whether a build gives a unit the flag, or names it where the model does not follow."""
+    given, system = platform.flags(unit), platform.system
+    if given is not None and (_has_flag(given) or _has_flag(system.all_flags(""))):
+        return _has_flag(given)
+    paths = mentions.files_with(context.project, _FLAG[1:].encode())
+    is_own = is_cmake if system.name == "cmake" else is_python
+    return any(is_own(path) and _FLAG[1:] in code_of(context.project, path) for path in paths)
+
+
+def _has_flag(words: Iterable[str]) -> bool:
+    return any(_FLAG[1:] in word for word in words)
 
 
 @memoized
 def _edit(context: Context, unit: Compiled) -> tuple[str, tuple[Splice, ...]] | None:
     """Return a build file and edits to it, after which the model gives the unit the flag."""
-    from cudnncompat.build.model import build_of
     from cudnncompat.languages import host_flags
 
     project, build = context.project, build_of(context.project)
-    for way in build.compilations(unit.root):
+    lacking = _lacking(context, unit)
+    for way in (way for way in build.compilations(unit.root) if way.system in lacking):
         edits: dict[str, list[Splice]] = {}
         if way.system.name == "cmake" and way.target and "NVCC_FLAGS" not in way.target.properties:
             calls = way.system.calls("project")
@@ -133,13 +152,9 @@ def _edit(context: Context, unit: Compiled) -> tuple[str, tuple[Splice, ...]] | 
 
 
 def _is_mended(context: Context, unit: Compiled, path: str, splices: list[Splice]) -> bool:
-    from cudnncompat.build.model import build_of
-    from cudnncompat.build.platform import Platform
-
     source = context.project.source(path)
     edited = context.project.edited({path: source.encode(apply(source.data, splices))})
-    flags = Platform(build_of(edited).system_of(path), "windows").flags(unit.root)
-    return any(_FLAG in word for word in flags or ())
+    return _has_flag(Platform(build_of(edited).system_of(path), "windows").flags(unit.root) or ())
 
 
 RULE = Rule(
