@@ -74,6 +74,9 @@ class Rewrite:
         for index, end in enumerate(self._moved(list(old_ends))):
             match = -1 if end is None else new_line.get(end, -1)
             if match >= j and index < len(old) and old[index : index + 1] == new[match : match + 1]:
+                # Lines that were added before a line's end leave that line as it was.
+                while i < index and j < match and old[i] == new[j]:
+                    i, j = i + 1, j + 1
                 if (i, j) != (index, match):
                     changes.append((i, index, j, match))
                 i, j = index + 1, match + 1
