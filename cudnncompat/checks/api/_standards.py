@@ -14,6 +14,7 @@ from cudnncompat.edit import Patch, Splice
 from cudnncompat.memo import memoized
 from cudnncompat.packs.policy import parse_versions
 from cudnncompat.packs.version_set import Version
+from cudnncompat.project.paths import is_unit
 from cudnncompat.project.project import Project
 from cudnncompat.solver.library import Library
 from cudnncompat.survey.sources import tests_around
@@ -63,9 +64,18 @@ class Standards:
             for option, item in requests.standards_of(build.system, target, language):
                 yield requests.Asked(option, item._replace(condition=and_(item.condition, where)))
         # Where no target is seen to get such a source, the CUDA compiler's own flags stand in.
-        is_on_gpu = any(path.endswith((".cu", ".cuh")) for path in sources)
-        if is_on_gpu and not compiled and b"_std_" not in build.file.source.data:
-            yield from requests.of_cuda_compiler(build.records)
+        if not compiled and b"_std_" not in build.file.source.data:
+            on_gpu = (path for path in sources if path.endswith((".cu", ".cuh")))
+            if not all(map(self._is_built_elsewhere, on_gpu)):
+                yield from requests.of_cuda_compiler(build.records)
+
+    def _is_built_elsewhere(self, path: str) -> bool:
+        """Whether another build system compiles all that reads a file, and this one other files."""
+        file, own = self._build.file, self._build.system.sources
+        units = [unit for unit in file.context.project.graph.ancestors(path) if is_unit(unit)]
+        return bool(own and units) and all(
+            u not in own and file.build.compilations(u) for u in units
+        )
 
     def needs(self, request: Request) -> dict[Version, int]:
         """Return the oldest standard from this one on that each supported release takes."""
