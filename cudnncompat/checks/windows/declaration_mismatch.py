@@ -96,7 +96,7 @@ def _restricted(code: WindowsCode, specialisation: Location) -> Iterator[Problem
     if not name or not restrict or not _is_linked(code, specialisation):
         return
     declared = (each.declaration for each in code.types.lookup.unit.declarations(name.words[-1]))
-    templates = [each.loc for each in declared if each and each.template_parameters]
+    templates = [each.loc for each in declared if each and _is_template(each.loc)]
     holders = filter(None, (t.enclosing("declaration", "function_definition") for t in templates))
     if not templates or any(map(_restrict_on, templates)):
         return
@@ -107,6 +107,12 @@ def _restricted(code: WindowsCode, specialisation: Location) -> Iterator[Problem
             "that word in symbols (error LNK2019); have it on both or on neither",
             related=[Place(templates[0].path, templates[0].start, "the template")],
         )
+
+
+def _is_template(name: Location) -> bool:
+    """Whether a name is declared as a template, and not as a specialisation of one."""
+    template = name.enclosing("template_declaration")
+    return bool(template and template.children[0].children)
 
 
 def _function_name(function: Location) -> Location | None:

@@ -165,7 +165,7 @@ def _defines_template(analysis: Analysis, path: str, name: str) -> bool:
     model = CppFile(analysis.units.any_platform, path, {})
     names = model.names(name) if "template" in analysis.index.words(path) else ()
     return any(
-        declared.template_parameters and loc.enclosing("function_definition")
+        loc.enclosing("template_declaration") and loc.enclosing("function_definition")
         for loc in names
         if (declared := loc.declaration) and declared.kind == "function"
     )
