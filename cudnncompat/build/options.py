@@ -81,6 +81,20 @@ def in_list(text: str) -> list[str]:
     return ["sm_" + number.replace(".", "") for number in _LISTED.findall(text)]
 
 
+def runs_on(option: str, entry: bytes, gpu: int) -> bool:
+    """Whether the code that an entry such as `70-real` or `7.0+PTX` gives runs on a GPU such as 75.
+
+    Machine code runs on the later GPUs of its major version, and PTX on all later ones.
+    """
+    code, number = entry.rpartition(b"code=")[2].lower(), int(option[3:].rstrip("af"))
+    if option.endswith("a"):
+        return gpu == number
+    is_flag = b"code=" in entry
+    has_ptx = b"compute_" in code if is_flag else b"." not in code or b"+ptx" in code
+    is_portable = has_ptx and b"-real" not in code and not option.endswith("f")
+    return gpu >= number and (is_portable or gpu // 10 == number // 10)
+
+
 def architecture_spans(code: bytes) -> dict[tuple[int, int], str]:
     """Return the architecture of each whole `-gencode` flag or list entry, by its bytes."""
     found = re.finditer(_WHOLE, code)

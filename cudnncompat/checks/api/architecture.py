@@ -115,12 +115,24 @@ def _by_headers(build: BuildFile, library: "Library") -> Iterator[_Refusal]:
                 if most != least:
                     since = next(release for release, year in needs.items() if year == most)
                     advice += f", and C++{most} from {spell(since, 2)} on"
+                problem = _problem(library, request, failing, cause, advice)
+                if request.option < "c++17" and _lists_exceptions(build.file.context):
+                    yield _Refusal(problem)
+                    continue
                 patch = standards.raised(request, True) or standards.left_to_builder(request)
                 yield _Refusal(
-                    _problem(library, request, failing, cause, advice)._replace(patch=patch),
+                    problem._replace(patch=patch),
                     partial(standards.variants, request),
                     standards.raised(request, False),
                 )
+
+
+@memoized
+def _lists_exceptions(context: Context) -> bool:
+    """Whether some function is declared with `throw(Type)`, which C++17 refuses."""
+    project, listed = context.project, re.compile(rb"\)\s*(?:const\s+)?throw\s*\(\s*[\w:]")
+    paths = (path for path in project.outlines if listed.search(project.data(path)))
+    return any(tree and listed.search(tree.code) for tree in map(project.readable_tree, paths))
 
 
 def _failing(library: "Library", request: Request, key: str) -> "Formula":
@@ -176,15 +188,16 @@ RULE = Rule(
     version. It is silent under a test that it cannot read, and where only a user's own choice of
     GPU brings the architecture in.
 
-    Fix: removes an architecture that no supported toolkit takes, if its list keeps another, and
-    raises a standard to one that all supported versions take. Where versions differ, a CMake
+    Fix: removes an architecture that no supported toolkit takes, if its list keeps another. If
+    only its code ran on some supported GPU, as sm_70's does on sm_75, it is raised to that one. A
+    standard is raised to one that all supported versions take. Where versions differ, a CMake
     command goes under a test of a variable that certainly holds the version, and a PyTorch
     extension leaves the standard to PyTorch. Check that your code compiles with a newer one.
     """,
     example=Example(
         "--cuda 13",
-        before="set(CMAKE_CUDA_ARCHITECTURES 70 80 90)\nproject(demo LANGUAGES CUDA)\n",
-        after="set(CMAKE_CUDA_ARCHITECTURES 80 90)\nproject(demo LANGUAGES CUDA)\n",
+        before="set(CMAKE_CUDA_ARCHITECTURES 61 70 80 90)\nproject(demo LANGUAGES CUDA)\n",
+        after="set(CMAKE_CUDA_ARCHITECTURES 75 80 90)\nproject(demo LANGUAGES CUDA)\n",
         file="CMakeLists.txt",
     ),
     fix="unsafe",

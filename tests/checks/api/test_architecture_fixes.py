@@ -20,7 +20,9 @@ def gencode(*numbers, joint=" "):
 
 
 def fixed(project, name, text, *options):
-    return project.fixed(text, "--unsafe", "--select=api-architecture", *options, name=name)
+    """With a floor of sm_80, no GPU needs an old entry's code."""
+    options = "--unsafe", "--select=api-architecture", "--sm=80", *options
+    return project.fixed(text, *options, name=name)
 
 
 def numbers(text):
@@ -41,9 +43,9 @@ def run_cmake(tmp_path, text, variable, **given):
     [
         (f'set({ARCHS} "52-real;80;70" CACHE STRING "")', ARCHS, "80"),
         (f"set({ARCHS}\n  61 # Pascal\n  80 # Ampere\n  70 # Volta\n)", ARCHS, "80"),
-        (f'option(NEW "" ON)\nlist(APPEND {ARCHS} "60;61")\nif(NEW)\nlist(APPEND {ARCHS} 90)\n'
-         "endif()", ARCHS, "90"),
-        (f"list(APPEND {ARCHS} 61)\nlist(APPEND {ARCHS} 90)", ARCHS, "90"),
+        (f'option(NEW "" ON)\nlist(APPEND {ARCHS} "60;61")\nif(NEW)\nlist(APPEND {ARCHS} 80)\n'
+         "endif()", ARCHS, "80"),
+        (f"list(APPEND {ARCHS} 61)\nlist(APPEND {ARCHS} 80)", ARCHS, "80"),
         (f'set(CMAKE_CUDA_FLAGS "-O3 {gencode(70, 80)} -g")', "CMAKE_CUDA_FLAGS",
          f"-O3 {gencode(80)} -g"),
         ('foreach(a 61 80)\nlist(APPEND CUDA_NVCC_FLAGS -arch=sm_${a})\nendforeach()',
@@ -77,6 +79,40 @@ def test_cmake_keeps_for_each_toolkit_what_it_takes(project, tmp_path, text, var
     assert not project.findings("--cuda=12", "--select=api")
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "before", "after"),
+    [
+        ("CMakeLists.txt", f"set({ARCHS} @)", "61 70 80", "75 80"),
+        ("CMakeLists.txt", f"set({ARCHS} @)", "61 70 75 86", "75 86"),
+        ("CMakeLists.txt", f"set({ARCHS} @)", "61-real 80", "80"),
+        ("CMakeLists.txt", f"set({ARCHS} @)", "52-virtual 70-real 90", "80-virtual 75-real 90"),
+        ("CMakeLists.txt", f"set({ARCHS} 80)\nlist(APPEND {ARCHS} @)", "70", "75"),
+        ("Makefile", "NVCC_FLAGS = @", gencode(61, 70, 80), gencode(75, 80)),
+        ("Makefile", f"NVCC_FLAGS = {gencode(75)} -gencode arch=compute_@",
+         "52,code=compute_52", "80,code=compute_80"),
+        ("setup.py", 'os.environ["TORCH_CUDA_ARCH_LIST"] = "@"', "6.0;7.0+PTX;9.0", "7.5+PTX;9.0"),
+    ],
+)  # fmt: skip
+def test_no_supported_gpu_loses_its_code(project, name, text, before, after):
+    options = "--unsafe", "--select=api-architecture", "--cuda=13"
+    assert project.fixed(text.replace("@", before), *options, name=name) == text.replace("@", after)
+
+
+@needs_cmake
+def test_each_toolkit_gets_code_for_its_oldest_gpu(project, tmp_path):
+    text = f"{FIND}set({ARCHS} 35 70 80)"
+    after = project.fixed(text, "--unsafe", "--select=api", "--cuda=12", name="CMakeLists.txt")
+    got = [run_cmake(tmp_path, after, ARCHS, CUDAToolkit_VERSION=v) for v in ("12.6", "13.0")]
+    assert got == ["50;70;80", "75;80"]
+
+
+def test_a_standard_stays_if_the_newer_one_refuses_the_code(project):
+    project.write({"a.cu": THRUST["a.cu"] + "void f() throw(int);\n"})
+    text = "a.o: a.cu\n\tnvcc -std=c++14 -c $<"
+    assert fixed(project, "Makefile", text, "--cuda=12") == text
+    assert project.findings("--cuda=12", "--select=api-architecture")
+
+
 @needs_cmake
 def test_another_compiler_keeps_the_whole_list(project, tmp_path):
     after = fixed(
@@ -101,7 +137,7 @@ def test_another_compiler_keeps_the_whole_list(project, tmp_path):
     ],
 )
 def test_make_drops_what_no_toolkit_takes(project, text):
-    fixed(project, "Makefile", f"{text}\nall:\n\tnvcc $(ARCH) a.cu\n", "--cuda=13")
+    fixed(project, "Makefile", f"{text}\nall:\n\tnvcc $(ARCH) a.cu\n", "--cuda=13", "--sm=>=80,<90")
     run = subprocess.run(["make", "-sn"], cwd=project.root, capture_output=True, text=True)
     assert run.stdout.split() == f"nvcc {gencode(80)} a.cu".split()
 
