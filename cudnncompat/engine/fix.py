@@ -135,8 +135,9 @@ class Fixer:
             self._rules |= joining
             self._takes_unsafe = self._unsafe and stage > Stage.SAFE
             # The stage before ended with a pass that changed nothing, so its results still hold.
-            if joining:
-                self._check(joining)
+            for path, checked in self._check(joining).items() if joining else ():
+                earlier_rules = self._latest.get(path)
+                self._latest[path] = earlier_rules.joined(checked) if earlier_rules else checked
             self._settle()
         if self._to_write and self._is_sound():
             self._refused.update(self._disagreeing_links())
@@ -157,13 +158,16 @@ class Fixer:
         while self._is_sound() and (changes := self._fix(self._latest)):
             before, changed = self._batches, set[str]()
             while changes and self._is_sound():
-                changed.update(changes)
+                changed |= (last := set(changes))
                 self._show_changes(changes)
-                self._check_again(quick, set(changes))
-                changes = self._fix(changes)
+                self._check_again(quick, last)
+                changes = self._fix(last)
             if self._is_sound():
+                known = self._still_clean(before, changed)
+                # No edit came after the last pass, so its files are done if it ran every rule.
+                known |= last if quick == self._rules else set()
                 every = {path for _, files in self._batches for path in files}
-                self._check_again(self._rules, every, self._still_clean(before, changed))
+                self._check_again(self._rules, every, known)
 
     def _format(self) -> None:
         """Run the project's formatters, and check again the files whose findings may have moved."""
@@ -179,18 +183,21 @@ class Fixer:
                     rewrite.replace(new)
                     changes[path] = rewrite.raw
         if moved := {path for path in changes if path in self._latest and self._latest[path].found}:
+            notes = [context.notes for context, _ in self._batches]
             self._show_changes(changes)
             self._check_again(self._rules, moved)
+            for (context, _), about_all_files in zip(self._batches, notes, strict=True):
+                context.notes = about_all_files
 
     def _check_again(self, rules: Set[str], paths: Set[str], known: Set[str] = frozenset()) -> None:
         for path in paths - known:
             self._latest.pop(path, None)
-        self._check(rules, paths, known)
+        self._latest |= self._check(rules, paths, known)
 
     def _check(
         self, rules: Set[str], only: Set[str] | None = None, known: Set[str] = frozenset()
-    ) -> None:
-        """Run some rules, and add what they find to the latest results."""
+    ) -> dict[str, FileResult]:
+        """Run some rules, and return the result of each file that they picked."""
         self._elsewhere, found = [], {}
         for context, files in self._batches:
             todo = [path for path in files if only is None or path in only]
@@ -203,11 +210,7 @@ class Fixer:
                     continue
                 checked = self._gate.screened(checked, context.project) if self._gate else checked
                 found[checked.path] = checked
-        if self._since:
-            found = self._since.without_old(self._batches, found.values())
-        for path, checked in found.items():
-            old = self._latest.get(path)
-            self._latest[path] = old.joined(checked) if old else checked
+        return self._since.without_old(self._batches, found.values()) if self._since else found
 
     def _still_clean(self, before: Sequence[Batch], changed: Set[str]) -> set[str]:
         """Return the files on which no rule had anything to say, and that no edit has affected."""

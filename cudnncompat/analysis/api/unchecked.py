@@ -11,6 +11,8 @@ from cudnncompat.packs.pack import matches
 from cudnncompat.packs.version_set import END, FIRST, after, spell
 from cudnncompat.project.paths import display
 
+UNCHECKED = "API not checked: "
+
 
 def notes(checker: Checker, paths: Sequence[str]) -> list[str]:
     """At most one line, about the libraries that some of the files include themselves."""
@@ -23,7 +25,7 @@ def notes(checker: Checker, paths: Sequence[str]) -> list[str]:
         if _any_fits(included, patterns) and title not in reasons.setdefault(reason, []):
             reasons[reason].append(title)
     listed = [f"{', '.join(titles)} ({reason})" for reason, titles in reasons.items()]
-    return [f"API not checked: {'; '.join(listed)}"] if listed else []
+    return [f"{UNCHECKED}{'; '.join(listed)}"] if listed else []
 
 
 def _any_fits(names: set[str], patterns: Sequence[str]) -> bool:

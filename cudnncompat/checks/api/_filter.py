@@ -7,7 +7,7 @@ from cudnncompat.analysis.api.checker import Checker
 from cudnncompat.analysis.api.lost_includes import Suppliers
 from cudnncompat.analysis.api.reached import BuildFacts
 from cudnncompat.analysis.api.targets import Target
-from cudnncompat.analysis.api.unchecked import notes
+from cudnncompat.analysis.api.unchecked import UNCHECKED, notes
 from cudnncompat.checks.rule import Context
 from cudnncompat.packs.version_set import after
 from cudnncompat.project.project import Project
@@ -46,7 +46,9 @@ def defining(context: Context, paths: Sequence[str]) -> list[str]:
 
 
 def note_unchecked(context: Context, paths: Sequence[str]) -> None:
-    context.notes += notes(context.shared(checker), paths)
+    """`fix` may ask about a few files first, so a later note replaces an earlier one."""
+    others = [note for note in context.notes if not note.startswith(UNCHECKED)]
+    context.notes = others + notes(context.shared(checker), paths)
 
 
 def suppliers(context: Context) -> dict[Target, Suppliers]:

@@ -20,12 +20,14 @@ from cudnncompat.engine.run_rules import deep_recursion
 from cudnncompat.engine.targets import Batch, Targets
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError, Finding
+from cudnncompat.memo import memoized
 from cudnncompat.packs.pack import Pack
 from cudnncompat.packs.version_set import Version
 from cudnncompat.parallel import WORTH_WORKERS, Progress, parallel_map
 from cudnncompat.preprocessor.tree import Tree
 from cudnncompat.project.paths import display, is_cpp
 from cudnncompat.solver.space import Formula
+from cudnncompat.source import Source
 from cudnncompat.survey.sources import FileLine, Survey
 
 # Other values for some keys of the configuration, by library.
@@ -176,6 +178,11 @@ class Trials:
         return targets
 
 
+@memoized
+def _tree(source: Source) -> Tree:
+    return Tree(source.data)
+
+
 def _change(path: str, cwd: str, rewrite: Rewrite) -> FileChange:
     name = display(path, cwd)
     source, changes = rewrite.original, rewrite.changes()
@@ -185,7 +192,7 @@ def _change(path: str, cwd: str, rewrite: Rewrite) -> FileChange:
         for i, end, _, _ in changes
         if i < len(starts)
     ]
-    chains = Tree(source.data).chains if is_cpp(path) else []
+    chains = _tree(source).chains if is_cpp(path) else []
     tests = [arm.directive for chain in chains for arm in chain.arms]
     directives = sum(
         test.name != "else" and any(start < test.end and test.start < end for start, end in spans)
