@@ -74,3 +74,16 @@ def test_fixes_are_the_same_with_and_without_reuse(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(Project, "_holder", lambda self, path: self)
     assert outcomes() == reused
     assert any(diff for diff, _, _ in reused)
+
+
+def test_the_note_of_unchecked_libraries_is_about_every_file_and_given_once(project):
+    project.write(
+        {
+            "a.cu": "#include <nccl.h>\nvoid f() { cudaThreadSynchronize(); }\n",
+            "b.cu": "#include <cudnn.h>\n",
+        }
+    )
+    notes = project.run("fix", "--unsafe", "--cuda", "13").stderr.split("API not checked")
+    assert len(notes) == 2
+    assert "cudaDeviceSynchronize" in project.read("a.cu")
+    assert "NCCL" in notes[1] and "cuDNN" in notes[1]
