@@ -73,6 +73,13 @@ class SetupScript:
         module, node = self.module, self.literal_at(offset)
         if not (node and isinstance(owner := module.parent[node], ast.List)):
             return None
+        statement = module.parent[owner]
+        if isinstance(statement, ast.AugAssign) and len(owner.elts) == 1:
+            start, end = module.span(statement)
+            lines = module.text.remove_lines(start, end)
+            is_alone = module.code[lines.start : lines.end].strip() == module.code[start:end]
+            if is_alone and module.block(statement)[1:] and not module.text.comments_in(*lines[:2]):
+                return lines
         spans, at = list(map(module.outer, owner.elts)), owner.elts.index(node)
         start, end = spans[at]
         if spans[at + 1 :]:

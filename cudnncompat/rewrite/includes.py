@@ -24,11 +24,11 @@ def add_include(project: Project, path: str, header: str, use: int) -> Splice | 
     if not layout or not starts_at_file_scope(project, path):
         return None
     tree = layout.tree
-    needed = _conditions(tree, tree.arm_at(use))
+    needed = tests_for(tree, tree.arm_at(use))
     above = [
         include
         for include in tree.includes
-        if include.end <= use and _conditions(tree, include.arm) <= needed
+        if include.end <= use and tests_for(tree, include.arm) <= needed
         if layout.is_at_file_scope(include.start)
     ]
     line = b"#include <%s>%s" % (header.encode(), project.source(path).newline)
@@ -38,7 +38,7 @@ def add_include(project: Project, path: str, header: str, use: int) -> Splice | 
         at = max(earlier, key=_name).end if earlier else kin[0].start
         return Splice(at, at, line)
     if library:
-        above = [include for include in above if _conditions(tree, include.arm) == needed]
+        above = [include for include in above if tests_for(tree, include.arm) == needed]
     outside = [include for include in above if include.subject.startswith("<")] or above
     return Splice(outside[-1].end, outside[-1].end, line) if outside else None
 
@@ -52,7 +52,7 @@ def _library(spelling: str) -> str:
     return "" if is_standard(spelling) else posixpath.normpath(spelling[1:]).partition("/")[0]
 
 
-def _conditions(tree: Tree, inner: Arm | None) -> set[object]:
+def tests_for(tree: Tree, inner: Arm | None) -> set[object]:
     """Return the tests that lead to a branch. Two branches with the same words count as one."""
     return {
         tuple(each.directive.condition for each in arm.chain.arms[: arm.index + 1])

@@ -149,7 +149,7 @@ class Availability:
 
     def _includes(self, path: str, tree: Tree) -> Iterator[Use]:
         for include in tree.includes:
-            name = include.subject[1:-1]
+            name = self.target.header_name(spelt := include.subject[1:-1])
             is_own = self.sources.graph.resolve(path, include.subject[:-1] or "?")
             if name in self.target.risky and "::" not in name and not is_own:
                 forms = self.target.forms(name)
@@ -158,8 +158,8 @@ class Availability:
                 if forms[0].kind == "header" and (
                     refused := self._refused(path, include.start, builds, refusing)
                 ):
-                    start = tree.data.index(name.encode(), include.start)
-                    yield Use(start, start + len(name), name, name, forms, builds, refused)
+                    start = tree.data.index(spelt.encode(), include.start)
+                    yield Use(start, start + len(spelt), name, name, forms, builds, refused)
 
     def _pasted(self, path: str, tree: Tree) -> Iterator[Use]:
         """Yield the uses of names that a macro makes, as `PFN_##name` does. They have no fix."""

@@ -99,12 +99,17 @@ class Target:
     def risky_words(self) -> frozenset[str]:
         return frozenset(w for w, names in self.by_word.items() if not self.risky.isdisjoint(names))
 
+    def header_name(self, spelt: str) -> str:
+        """Return the table's name for an included header."""
+        longer = (f"{folder}/{spelt}" for folder in self.api.folders)
+        return next(filter(self.risky.__contains__, longer), spelt)
+
     def names_in(self, file: Summary) -> list[str]:
         """The names whose last word a file has."""
         prefixes = self.api.prefixes
         if prefixes and not any(f" {prefix}" in file.text for prefix in prefixes):
             return []
-        headers = [name for name in file.includes if name in self.risky]
+        headers = [name for name in map(self.header_name, file.includes) if name in self.risky]
         named = (name for word in file.words & self.by_word.keys() for name in self.by_word[word])
         return [*headers, *named, *self.pasted_in(file)]
 

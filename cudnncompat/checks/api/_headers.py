@@ -25,7 +25,7 @@ def replaced_include(api: Availability, path: str, use: Use, rewrite: Rewrite) -
     tree = project.tree(path)
     own = next(each for each in tree.includes if each.start <= use.start < each.end)
     old, newline = tree.data[own.start : own.end], project.source(path).newline
-    line = old.replace(use.name.encode(), new.encode(), 1)
+    line = old.replace(tree.data[use.start : use.end], new.encode(), 1)
     if guard_for(api, use, rewrite, path, use.start) != "":
         if rewrite.together:
             return f"not every supported version has {new}"

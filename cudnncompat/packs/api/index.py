@@ -16,6 +16,7 @@ _KEYS = (
     "macro",
     "header",
     "headers",
+    "folders",
     "prefixes",
     "types",
     "namespaces",
@@ -41,6 +42,7 @@ class Api:
         self.header = entry.get("header", str, "")
         own = (name for family in pack.families for name in (*family.headers, *family.included_by))
         self.headers = entry.strings("headers") or tuple(own)
+        self.folders = entry.strings("folders")
         self.prefixes = entry.strings("prefixes")
         types = entry.table("types")
         self.namespaces = entry.strings("namespaces")

@@ -256,3 +256,48 @@ def test_a_source_that_the_build_script_chooses(project, test, count):
     project.write({"setup.py": f"# Only some build a.cpp.\n{script}"})
     project.write({"a.cpp": "#include <torch/csrc/stable/tensor.h>\n"})
     assert len(project.findings(*options("2.1"))) == count
+
+
+ALLOCATOR = "#include <c10/cuda/CUDACachingAllocator.h>\n"
+EXTENSION = "#include <torch/extension.h>\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "test", "new_top"),
+    [
+        (
+            "#ifdef GPU\n#include <cuda.h>\n#endif\n",
+            "#ifdef GPU\n",
+            "#ifdef GPU\n#include <cuda.h>\n%s#endif\n",
+        ),
+        ("", "#ifdef GPU\n", "#ifdef GPU\n%s#endif\n"),
+        ("", "#if CPU_ONLY\n#else\n", "#if CPU_ONLY\n#else\n%s#endif\n"),
+        (
+            "#include <c10/cuda/CUDAStream.h>\n",
+            "#ifdef GPU\n",
+            "#include <c10/cuda/CUDAStream.h>\n%s",
+        ),
+    ],
+)
+def test_a_new_include_is_read_only_by_the_builds_that_need_it(project, top, test, new_top):
+    body = f"void f(void* p) {{\n{test}  THCudaFree(0, p);\n#endif\n}}\n"
+    project.write({"a.cpp": EXTENSION + top + body}).run("fix", "--unsafe", *options("2.4"))
+    assert project.read("a.cpp").startswith(f"{EXTENSION}{new_top % ALLOCATOR}void f")
+
+
+@pytest.mark.parametrize(
+    ("files", "header"), [({}, "ATen/cuda/CUDAContext.h"), ({"THC.h": ""}, "THC.h")]
+)
+def test_a_header_that_is_named_without_its_folder(project, files, header):
+    project.write({"a.cpp": f'{EXTENSION}#include "THC.h"\n', **files})
+    project.run("fix", "--unsafe", *options("2.4"))
+    assert project.read("a.cpp") == f'{EXTENSION}#include "{header}"\n'
+
+
+def test_a_statement_that_only_added_the_standard_goes_whole(project):
+    head = "from torch.utils.cpp_extension import BuildExtension, CppExtension\nflags = ['-O2']\n"
+    tail = "setup(ext_modules=[CppExtension('a', ['a.cpp'], extra_compile_args=flags)],\n"
+    tail += "      cmdclass={'build_ext': BuildExtension})\n"
+    project.write({"a.cpp": EXTENSION, "setup.py": f"{head}flags += ['-std=c++14']\n{tail}"})
+    project.run("fix", "--unsafe", *options("2.4"))
+    assert project.read("setup.py") == head + tail
