@@ -31,11 +31,13 @@ def _files(context: Context, paths: Sequence[str]) -> Iterator[str]:
 
 def _run(file: File) -> Iterator[Problem]:
     from cudnncompat.build.requests import links
+    from cudnncompat.build.signs import commands_with
 
-    build = file.shared(BuildFile)
-    # A project may define the imported target itself, for the releases that lack it.
-    own = {call.arguments[0].text for call in build.system.calls("add_library") if call.arguments}
+    build, project = file.shared(BuildFile), file.context.project
     for row in _rows(file.context, file.path):
+        # A project may define the imported target itself, also in a module that we do not follow.
+        naming = commands_with(project, project.build_files, *row["targets"])
+        own = {words[1] for words in naming if words[0] == "add_library"}
         library = next(one for one in build.lowering.libraries if one.pack.name == row["pack"])
         linked = links(build.records, sorted({*row["written"], *row["targets"]} - own))
         for asked, can_fix in ((linked, True), (_searches(build, row), False)):

@@ -45,6 +45,7 @@ def test_headers_and_library_move_in_one_run(project):
         (f"if(TARGET CUDA::nvToolsExt)\n{TARGET}endif()", {}, []),
         (f"if(CUDA_VERSION VERSION_LESS 12.9)\n{TARGET}endif()", {}, []),
         ("add_library(CUDA::nvToolsExt INTERFACE IMPORTED)\n" + TARGET, {}, []),
+        (TARGET, {"cmake/FindLibs.cmake": "add_library(CUDA::nvToolsExt UNKNOWN IMPORTED)\n"}, []),
     ],
 )
 def test_what_is_only_reported_or_fine(project, text, others, fixes):
