@@ -136,7 +136,7 @@ def _blockers(title: str, major: int, blockers: list[Blocker], listed: set[str])
     fixable = sum(blocker.fixable for blocker in blockers)
     remark = (
         f"{counted(len(blockers), 'name')} in {counted(uses, 'place')} would not build. "
-        f"With {title} {major} among the supported versions, `cudnncompat fix --unsafe` "
+        f"If only {title} {major} is supported, `cudnncompat fix --unsafe` "
         f"mends {fixable:,} of the places."
     )
     new = [blocker for blocker in blockers if blocker.name not in listed]
