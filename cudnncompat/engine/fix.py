@@ -25,7 +25,7 @@ from cudnncompat.engine.write import WriteError, is_read_only, write_together
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
 from cudnncompat.languages.language import language_of
-from cudnncompat.parallel import Progress
+from cudnncompat.parallel import Progress, parallel_map
 from cudnncompat.project.paths import display, extension
 from cudnncompat.project.project import Project
 
@@ -171,14 +171,12 @@ class Fixer:
 
     def _format(self) -> None:
         """Run the project's formatters, and check again the files whose findings may have moved."""
-        from cudnncompat.compilers.formatters import reformatted
-
         changes = {}
         for context, files in self._batches:
-            for path in self.rewrites.keys() & files:
-                rewrite = self.rewrites[path]
-                old, strict = rewrite.original.data, not self._unsafe
-                new = reformatted(context.project, path, old, rewrite.data, strict)
+            edited = [(path, self.rewrites[path]) for path in files if path in self.rewrites]
+            shared, jobs = (context.project, not self._unsafe), self._targets.options.jobs
+            texts = parallel_map(_formatted, shared, edited, jobs)
+            for (path, rewrite), new in zip(edited, texts, strict=True):
                 if new != rewrite.data:
                     rewrite.replace(new)
                     changes[path] = rewrite.raw
@@ -313,6 +311,13 @@ class Fixer:
             )
             for context, files in self._batches
         ]
+
+
+def _formatted(shared: tuple[Project, bool], file: tuple[str, Rewrite]) -> bytes:
+    from cudnncompat.compilers.formatters import reformatted
+
+    (project, strict), (path, rewrite) = shared, file
+    return reformatted(project, path, rewrite.original.data, rewrite.data, strict)
 
 
 def _link_id(path: str) -> tuple[int, int] | None:
