@@ -16,7 +16,7 @@ from cudnncompat.cpp.arguments import argument_count
 from cudnncompat.cpp.index import NameUse, mentions
 from cudnncompat.cpp.scopes import Location
 from cudnncompat.cpp.source_text import before, word_before
-from cudnncompat.cpp.units import Unit
+from cudnncompat.cpp.units import Unit, UnitDirective
 from cudnncompat.edit import Patch, Splice
 from cudnncompat.windows.analysis import Analysis
 from cudnncompat.windows.sdk import last_change, sdk_of
@@ -66,6 +66,8 @@ def _error(loc: Location) -> str | None:
 
 def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Problem | None:
     position = unit.position(loc)
+    if any(_may_undefine_again(event, unit) for event in unit.changes(use.name)):
+        return None
     for inclusion in sdk_of(analysis).inclusions(unit, _SWITCH, False):
         start = inclusion.event.position
         builds = (inclusion.reach & unit.reach(loc)).builds
@@ -82,6 +84,13 @@ def _judge(analysis: Analysis, use: NameUse, loc: Location, unit: Unit) -> Probl
             problem = Problem(use.start, use.end, message, patch, related, symbol="NOMINMAX")
             return problem._replace(breaks=analysis.compilers.titles(builds))
     return None
+
+
+def _may_undefine_again(event: UnitDirective, unit: Unit) -> bool:
+    """Whether this is an `#undef` in an unguarded header. A unit has only its first inclusion."""
+    tree = event.layout.tree
+    is_once = tree.include_guard or any(each.subject == "once" for each in tree.directives)
+    return event.directive.name == "undef" and not is_once and event.layout.path != unit.root
 
 
 def _parenthesise(use: NameUse) -> Patch | None:
