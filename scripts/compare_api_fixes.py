@@ -25,16 +25,20 @@ def version(release: str) -> list[int]:
 
 
 def build(folder: Path, compilers: dict[str, str], architecture: str) -> int:
-    """Leave each program in `folder/old/RELEASE` and `folder/new/RELEASE`."""
+    """Leave each program in `folder/old/RELEASE` and `folder/new/RELEASE`.
+
+    Some rows apply only once the old releases are dropped, so `folder/newest` has that floor.
+    """
     releases = sorted(compilers, key=version)
-    for form in ("old", "new"):
-        shutil.copytree(PROGRAMS, folder / form)
-    (folder / "new/cudnncompat.toml").write_text(f'[cuda]\nversions = "{releases[0]}"\n')
+    shutil.copytree(PROGRAMS, folder / "old")
     fix = [sys.executable, "-m", "cudnncompat", "fix", "--unsafe", "--select", "api"]
-    subprocess.run(fix, cwd=folder / "new", check=True)
+    for form, floor in (("new", releases[0]), ("newest", releases[-1])):
+        shutil.copytree(PROGRAMS, folder / form)
+        (folder / form / "cudnncompat.toml").write_text(f'[cuda]\nversions = "{floor}"\n')
+        subprocess.run(fix, cwd=folder / form, check=True)
     faults = 0
     for source in sorted([*folder.glob("*/*.cu"), *folder.glob("*/*.c")]):
-        for release in releases:
+        for release in releases[-1:] if source.parent.name == "newest" else releases:
             program = source.parent / release / source.stem
             program.parent.mkdir(exist_ok=True)
             flags = ["-w", f"-arch={architecture}", "-o", str(program), str(source)]
@@ -42,7 +46,7 @@ def build(folder: Path, compilers: dict[str, str], architecture: str) -> int:
             command = [*shlex.split(compilers[release]), *flags]
             done = subprocess.run(command, capture_output=True, text=True)
             # Only the newest release may refuse the old form.
-            if done.returncode and (source.parent.name == "new" or release != releases[-1]):
+            if done.returncode and (source.parent.name != "old" or release != releases[-1]):
                 print(f"{release} refuses {source}:\n{done.stdout}{done.stderr}")
                 faults += 1
     return faults
@@ -57,7 +61,7 @@ def output_of(program: Path) -> list[str]:
 
 
 def run(folder: Path, has_gpu: bool) -> int:
-    programs = [path for path in sorted(folder.glob("new/*/*")) if has_gpu or not needs_gpu(path)]
+    programs = [path for path in sorted(folder.glob("new*/*/*")) if has_gpu or not needs_gpu(path)]
     faults = 0 if programs else 1
     for new in programs:
         by_release = {(*version(old.parent.name),): old for old in folder.glob(f"old/*/{new.name}")}

@@ -35,8 +35,10 @@ def is_applied(row, before, after):
 
 def test_the_programs_use_every_row_that_is_more_than_a_rename(project):
     files = {path.name: path.read_text("utf-8") for path in PROGRAMS.iterdir()}
-    project.write(files).run("fix", "--unsafe", "--select", "api", "--cuda", "12")
-    before, after = "".join(files.values()), "".join(map(project.read, files))
+    before, after = "".join(files.values()), ""
+    for floor in ("12", "13"):
+        project.write(files).run("fix", "--unsafe", "--select", "api", "--cuda", floor)
+        after += "".join(map(project.read, files))
     # PyTorch's rows have a program of their own.
     packs = (pack for pack in Packs().all() if pack.name != "torch")
     tables = (api.fixes.rewrites for pack in packs for api in apis_of(pack))
