@@ -24,6 +24,10 @@ def in_function(text):
     return f"{MACROS}void f(int k) {{\n{text}\n}}\n"
 
 
+def calls_a_function(call):
+    return call.children[0].text in ("a", "Launch")
+
+
 ANSWERS = {
     statements.is_in_block: {
         "g(); @if (k) a();@": True,
@@ -43,7 +47,7 @@ ANSWERS = {
         "@{ LABEL; }@": True,
         "@{ SWITCH; }@": False,
     },
-    lambda loc: statements.needs_its_braces(loc, lambda call: call.text == "foreign", ()): {
+    lambda loc: statements.needs_its_braces(loc, calls_a_function, ()): {
         "@{ a(k); k = 1; o.m(); if (k) { int n; } return; }@": False,
         "@{ WHOLE(k); }@": False,
         "@{ out << k << 1; }@": False,
