@@ -78,7 +78,7 @@ class Availability:
 
     def _may_matter(self, path: str, start: int, word: str) -> bool:
         """Whether a build that compiles a word may refuse it. Guarded code then needs no parse."""
-        names = self.target.risky.intersection(self.lookup.candidates(path, start, word))
+        names = set(filter(self.target.may_be_refused, self.lookup.candidates(path, start, word)))
         if not names or self.target.deprecation:
             return bool(names)
         forms = self.target.forms(*sorted(names))

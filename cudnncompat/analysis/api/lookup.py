@@ -116,6 +116,12 @@ class Lookup:
         names = list(self.candidates(path, start, word))
         if not names or not fate_of(tree, start, end, project.macros).may_be_compiled:
             return None
+        scope = lead[len(lead.rstrip(_IN_SCOPES)) :].decode()
+        is_plain = (
+            scope.endswith("::") and scope[0] != ":" and b"::" not in lead[: -len(scope)][-4:]
+        )
+        if is_plain and not self._may_lead_to(path, scope + word, names):
+            return None
         cpp = self.cpp(path)
         loc, layout = cpp.at(start, end), cpp.index.layout(path)
         if not loc or loc.text != word:
@@ -231,10 +237,7 @@ class Lookup:
         if spelled == word and word in names:
             is_comparison = self._kinds[word] == "template" and holder != "template_type"
             return None if is_comparison else self._found([word], loc, word, True, whole.start)
-        is_tail = any(f"::{name}".endswith(f"::{spelled}") for name in names if name != word)
-        is_member = any(self._kinds[name] in MEMBERS for name in names)
-        # Under another qualifier, only a class or an alias leads to the library's name.
-        if not (is_tail or is_member or self._may_be_alias(loc.path, spelled.partition("::")[0])):
+        if not self._may_lead_to(loc.path, spelled, names):
             return None
         # Other libraries have a namespace with the name of the toolkit.
         is_marked = parts[0] not in (word, self._target.api.pack.name)
@@ -259,6 +262,14 @@ class Lookup:
         found = self._found([name], loc, word, is_certain, whole.start)
         # A lone word that lookup finds nowhere in the project is as good as qualified.
         return found._replace(is_scoped=True) if is_certain and word in meant else found
+
+    def _may_lead_to(self, path: str, spelled: str, names: list[str]) -> bool:
+        """Return whether a spelling ends one of some names, or may through a class or an alias."""
+        return (
+            any(f"::{name}".endswith(f"::{spelled}") for name in names if "::" in name)
+            or any(self._kinds[name] in MEMBERS for name in names)
+            or self._may_be_alias(path, spelled.partition("::")[0])
+        )
 
     @memoized
     def _may_be_alias(self, path: str, word: str) -> bool:

@@ -80,6 +80,21 @@ class Target:
             return True
         return not all(map(self.is_everywhere, forms))
 
+    @memoized
+    def may_be_refused(self, name: str) -> bool:
+        """Return whether a name is risky, other than by a form that a lasting one stands in for.
+
+        A function that only gained a default argument has such forms.
+        """
+        if name not in self.risky or self.deprecation:
+            return name in self.risky
+        forms = self.api.table.forms(name)
+        lasting = {_shape(form) for form in forms if self.is_everywhere(form)}
+        gone = (form for form in forms if not self.is_everywhere(form))
+        return not all(
+            form.releases.isdisjoint(self.supported) and _shape(form) in lasting for form in gone
+        )
+
     def is_everywhere(self, form: Form) -> bool:
         """Whether every supported release has a form, for every supported architecture."""
         (start, stop), support = form.architectures, self.architectures
@@ -124,8 +139,8 @@ class Target:
     def may_use(self, file: Summary, name: str) -> bool:
         """Members and names in a namespace are often everyday words, such as `flags` or `copy`."""
         table, (owner, _, word) = self.api.table, name.rpartition("::")
-        if name not in self.risky or not owner:
-            return name in self.risky
+        if not (is_risky := self.may_be_refused(name)) or not owner:
+            return is_risky
         if table.kinds[name] not in MEMBERS:
             return not (word.islower() or self.api.namespaces) or file.may_qualify(word)
         # The object may be declared in a header, which is worth reading for a removed member.
@@ -142,6 +157,12 @@ class Target:
 
     def forms(self, *names: str) -> tuple[Form, ...]:
         return tuple(form for name in names for form in self.api.table.forms(name))
+
+
+def _shape(form: Form) -> object:
+    """Return what a use can tell of a form, less its default arguments."""
+    parameters = form.parameters and tuple(each.removesuffix("=") for each in form.parameters)
+    return form.kind, parameters, form.traits, form.alias, form.inside
 
 
 def decode(macro: Macro, value: int) -> Version:

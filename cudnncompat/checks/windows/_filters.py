@@ -49,9 +49,9 @@ def needs_newer_compiler(analysis: Analysis, path: str) -> bool:
 
 def backports(analysis: Analysis, path: str) -> Iterator[str]:
     """Yield the functions that a file calls, unqualified, and that its C++ standard lacks."""
-    index = analysis.index
+    data = analysis.index.data(path)
     for name, entry in table("library")["backports"].items():
-        is_called = name in index.words(path) and _plain_call(name).search(index.data(path))
+        is_called = name.encode() in data and _plain_call(name).search(data)
         if is_called and (analysis.flags.standard(path) or 0) < entry["standard"]:
             yield name
 
@@ -73,9 +73,10 @@ def names(context: Context, paths: Sequence[str]) -> Sequence[str]:
     return [p for p in near if p in sdk.includers or not words(p).isdisjoint(sdk_names())]
 
 
-def with_sdk(context: Context, paths: Sequence[str]) -> list[str]:
-    """Return the files that may be compiled along with the Windows headers."""
-    return [path for path in paths if path in sdk_of(analysis_of(context)).with_sdk]
+def min_or_max(context: Context, paths: Sequence[str]) -> list[str]:
+    """Return the files for `windows-macro-clash`."""
+    near = (path for path in paths if path in sdk_of(analysis_of(context)).with_sdk)
+    return [path for path in near if not context.project.words(path).isdisjoint(("max", "min"))]
 
 
 def math(context: Context, paths: Sequence[str]) -> Sequence[str]:
@@ -93,9 +94,8 @@ def math_builds(analysis: Analysis, kind: str) -> int:
 
 def math_calls(analysis: Analysis, kind: str, path: str) -> list[str]:
     """Return the math functions of one kind of failure that a file may call."""
-    index = analysis.index
-    named = sorted(library(kind) & index.words(path)) if math_builds(analysis, kind) else []
-    return [name for name in named if _is_called(index.data(path), name, "(")]
+    named, data = library(kind) if math_builds(analysis, kind) else (), analysis.index.data(path)
+    return sorted(name for name in named if _is_called(data, name, "("))
 
 
 def _is_called(data: bytes, name: str, openers: str) -> bool:

@@ -139,6 +139,5 @@ Fix: it puts the name in parentheses, which no macro can match.""",
     example=Example("", _BEFORE, _BEFORE.replace("std::min", "(std::min)")),
     fix="unsafe",
     run=run,
-    words=("max", "min"),
-    files=_filters.with_sdk,
+    files=_filters.min_or_max,
 )

@@ -16,8 +16,11 @@ def mocked_in(project: Project, getter: Getter) -> str | None:
     """Return a file that replaces a getter, which may then give any version."""
     owner, name = (re.escape(part.removesuffix("()")) for part in ("", *getter.path)[-2:])
     pattern = _MOCK % (owner.encode() or rb"\w+", name.encode())
-    found = (path for path, data in _mocking(project).items() if re.search(pattern, data))
-    return next(found, None)
+    endings = [(getter.name + quote).encode() for quote in "\"'"]
+    for path, data in _mocking(project).items():
+        if any(ending in data for ending in endings) and re.search(pattern, data):
+            return path
+    return None
 
 
 @memoized
