@@ -90,8 +90,10 @@ def call_arguments(rewrite: Rewrite, form: Form) -> str:
 
 def generated(api: Api, rewrite: Rewrite, number: int) -> Use:
     name, forms = rewrite.name, list(api.table.forms(rewrite.name))
-    if rewrite.bracket == "(" and rewrite.arity is not None:
-        counted = by_count(forms, rewrite.arity, rewrite.language == "c")
+    is_overload = rewrite.helper and rewrite.new == name and forms[1:]
+    if is_overload or (rewrite.bracket == "(" and rewrite.arity is not None):
+        is_c = rewrite.language == "c"
+        counted = forms if rewrite.arity is None else by_count(forms, rewrite.arity, is_c)
         # The old form is the last that a release removed.
         gone = [form for form in counted if api.table.samples[-1] not in form.releases] or counted
         newest = max(max(form.releases) for form in gone)
