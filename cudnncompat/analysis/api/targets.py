@@ -74,8 +74,10 @@ class Target:
         groups = self.api.table.alike()
         return frozenset(name for names in groups if self._is_risky(names[0]) for name in names)
 
+    @memoized
     def _is_risky(self, name: str) -> bool:
-        forms = self.api.table.forms(name)
+        """As `name in self.risky`, without a look at the rest of the table."""
+        forms = self.api.table.forms(name) if name in self.api.table.kinds else ()
         if self.deprecation and any(form.deprecated.intersection(self.supported) for form in forms):
             return True
         return not all(map(self.is_everywhere, forms))
@@ -86,8 +88,8 @@ class Target:
 
         A function that only gained a default argument has such forms.
         """
-        if name not in self.risky or self.deprecation:
-            return name in self.risky
+        if not self._is_risky(name) or self.deprecation:
+            return self._is_risky(name)
         forms = self.api.table.forms(name)
         lasting = {_shape(form) for form in forms if self.is_everywhere(form)}
         gone = (form for form in forms if not self.is_everywhere(form))
@@ -117,14 +119,14 @@ class Target:
     def header_name(self, spelt: str) -> str:
         """Return the table's name for an included header."""
         longer = (f"{folder}/{spelt}" for folder in self.api.folders)
-        return next(filter(self.risky.__contains__, longer), spelt)
+        return next(filter(self._is_risky, longer), spelt)
 
     def names_in(self, file: Summary) -> list[str]:
         """The names whose last word a file has."""
         prefixes = self.api.prefixes
         if prefixes and not any(f" {prefix}" in file.text for prefix in prefixes):
             return []
-        headers = [name for name in map(self.header_name, file.includes) if name in self.risky]
+        headers = filter(self._is_risky, map(self.header_name, file.includes))
         named = (name for word in file.words & self.by_word.keys() for name in self.by_word[word])
         return [*headers, *named, *self.pasted_in(file)]
 
