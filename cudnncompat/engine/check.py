@@ -2,7 +2,7 @@
 
 from cudnncompat.engine.result import Result, gather
 from cudnncompat.engine.targets import Targets
-from cudnncompat.engine.workers import check_batch
+from cudnncompat.engine.workers import check_batch, save_caches
 from cudnncompat.parallel import Progress
 
 
@@ -11,4 +11,5 @@ def run_check(targets: Targets, progress: Progress | None = None) -> Result:
     for context, files in targets.batches:
         context.progress = progress
         results += check_batch(context, files, targets.cwd) if files else []
+    save_caches(targets.batches)
     return gather(targets, targets.batches, results)

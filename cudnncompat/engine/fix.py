@@ -20,7 +20,7 @@ from cudnncompat.engine.journal import Change
 from cudnncompat.engine.result import Result, gather
 from cudnncompat.engine.run_rules import FileResult
 from cudnncompat.engine.targets import Batch, Targets
-from cudnncompat.engine.workers import check_batch
+from cudnncompat.engine.workers import check_batch, save_caches
 from cudnncompat.engine.write import WriteError, is_read_only, write_together
 from cudnncompat.errors import SourceError
 from cudnncompat.finding import FileError
@@ -208,6 +208,7 @@ class Fixer:
                     continue
                 checked = self._gate.screened(checked, context.project) if self._gate else checked
                 found[checked.path] = checked
+        save_caches(self._batches)
         return self._since.without_old(self._batches, found.values()) if self._since else found
 
     def _still_clean(self, before: Sequence[Batch], changed: Set[str]) -> set[str]:

@@ -1,12 +1,13 @@
 """Checks the files of one batch, in several processes where that is quicker."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 
 from cudnncompat.checks import registry
 from cudnncompat.checks.rule import Context, Rule
 from cudnncompat.engine.run_rules import FileResult, check_file, deep_recursion
+from cudnncompat.engine.targets import Batch
 from cudnncompat.languages.language import language_of
 from cudnncompat.parallel import WORTH_WORKERS, job_count, parallel_map
 from cudnncompat.project.cache import Entry
@@ -60,8 +61,13 @@ def check_batch(
             for path in context.elsewhere[name]
             if context.is_on(name, path)
         )
-    context.project.cache.save()
     return results
+
+
+def save_caches(batches: Iterable[Batch]) -> None:
+    """Write each project's cache. One project may have hundreds of batches, so do this last."""
+    for cache in {context.project.cache for context, _ in batches}:
+        cache.save()
 
 
 def _tasks(files: Sequence[str], rules: Sequence[str], workers: int) -> list[_Task]:
