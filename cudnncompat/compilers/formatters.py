@@ -46,11 +46,13 @@ def reformatted(project: Project, path: str, before: bytes, after: bytes, strict
     arguments of a macro that we cannot see, since it may turn them into text.
     """
     for name in _formatters(project, path):
-        if (program := _installed(name)) and _run(program, name, path, before) == before:
-            new = _run(program, name, path, after)
+        new = _run(program, name, path, after) if (program := _installed(name)) else None
+        # Most edits leave a clean file clean, and then one run settles it.
+        if new == after:
+            break
+        if program and new and _run(program, name, path, before) == before:
             with suppress(SourceError):
-                if new and new != after and _is_same(project, path, after, new, strict):
-                    return new
+                return new if _is_same(project, path, after, new, strict) else after
             break
     return after
 
