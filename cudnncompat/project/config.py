@@ -190,7 +190,10 @@ class Settings:
         return [pack for pack in packs if pack.follows and pack.follows.copies]
 
     def with_copies(self, own_copies: dict[str, str]) -> "Settings":
-        """Return these settings, with floors for the copyable libraries but those given."""
+        """Return these settings, with the floors that CUDA's floor implies for CUB and the like.
+
+        A library in `own_copies` gets none, since the project brings its own version of it.
+        """
         other = copy(self)
         other._in_project = True
         other.own_copies = own_copies

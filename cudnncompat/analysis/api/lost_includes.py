@@ -72,7 +72,10 @@ class Suppliers:
 
     @memoized
     def _judged(self) -> frozenset[str]:
-        """Return the units that include the library, and nothing that may bring in any of it."""
+        """Return the sources that include the library, less those where it may come in unseen.
+
+        It may through a computed include, or through an outside library that is built on it.
+        """
         api, graph = self._api, self._project.graph
         own = {each for each in graph.all_spellings if matches(each[1:], api.includes_of)}
         if not own:

@@ -20,14 +20,18 @@ def calls(context: Context, paths: Sequence[str]) -> Iterator[str]:
     """Yield the files for `windows-ambiguous-call`."""
     analysis = analysis_of(context)
     affected = analysis.compilers.affected
-    is_any = "clang" in context.prepared or affected("plus_lambda") or affected("function_overload")
+    if "clang" in context.prepared or affected("plus_lambda") or affected("function_overload"):
+        # Neither clang's errors nor those about lambdas need a name with a rival.
+        yield from paths
+        return
     for path in paths:
-        may_meet = is_any or affected("late_using") or may_leak(analysis, path)
-        if is_any or (may_meet and _has_rival(analysis, path)) or any(backports(analysis, path)):
+        sees_too_much = affected("late_using") or may_leak(analysis, path)
+        if (sees_too_much and _has_rival(analysis, path)) or any(backports(analysis, path)):
             yield path
 
 
 def _has_rival(analysis: Analysis, path: str) -> bool:
+    """Return whether a file calls a name that two namespaces declare, or has unclear braces."""
     names, data = rivals(analysis.index, path, True), analysis.index.data(path)
     return names is not None and (not names or any(_is_called(data, name, "(<") for name in names))
 

@@ -33,7 +33,10 @@ def run(file: File) -> Iterator[Problem]:
 
 
 def _paths(code: WindowsCode) -> set[Location]:
-    """Return the expressions that are paths, starting from the calls and the type that make one."""
+    """Return the expressions of type `std::filesystem::path`.
+
+    The search starts at that type's name and at calls that return one, and follows variables.
+    """
     pending, found = list(_makers(code)), set()
     while pending:
         loc = pending.pop()

@@ -30,7 +30,7 @@ class _Declared:
 
     def __init__(self, index: NameIndex, functions: bool) -> None:
         self._project = index.project
-        self._column = 1 if functions else 2
+        self._functions = functions
         self._read: set[str] = set()
         self.files: dict[str, dict[str, set[str]]] = {}
         self.repeated: set[str] = set()
@@ -39,9 +39,10 @@ class _Declared:
     def add(self, paths: frozenset[str]) -> None:
         for path in paths - self._read:
             for line in self._project.cached_from_tree(declared_names, path).splitlines():
-                namespace, names = (columns := line.split("\t"))[0], columns[self._column]
-                self.unclear.update([path] * (namespace == _ANYWHERE))
-                for name in names.split():
+                namespace, functions, others = line.split("\t")
+                if namespace == _ANYWHERE:
+                    self.unclear.add(path)
+                for name in (functions if self._functions else others).split():
                     groups = self.files.setdefault(name, {})
                     groups.setdefault(namespace, set()).add(path)
                     if len(groups) > 1 or namespace == _ANYWHERE:
@@ -59,7 +60,8 @@ def rivals(index: NameIndex, path: str, functions: bool) -> dict[str, frozenset[
     """Return a file's words that may have a rival, each with the files that may declare it.
 
     A name may have one if the files compiled with this one declare it in two namespaces, and open
-    one of those. It is None if the file need not be looked at, not even to see if it is sound.
+    one of those. None means that the file can be skipped. An empty result means that it has no
+    rival, but that its braces may not match, which the rule must then tell the user.
     """
     near = neighbourhood_of(index, path)
     if not near.opened - {"std"}:
